@@ -1,0 +1,133 @@
+//! Finds the agent's answer in its final message.
+
+use serde_json::{Map, Value};
+
+use crate::text::{self, pattern};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    Passed,
+    Failed,
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    pub claim: Claim,
+    pub command: Option<String>,
+    pub notes: Option<String>,
+}
+
+/// The last JSON object with a valid `status`, whatever prose is around it.
+pub fn read(message: &str, prompt: &str) -> Option<Answer> {
+    let message = without_echo(message, prompt);
+    let found = last_object(message, |object, source| {
+        let answer = from_object(object)?;
+        // An example copied from the prompt claims nothing, but a veto is heard wherever it is from.
+        (answer.claim == Claim::Failed || !prompt.contains(source)).then_some(answer)
+    });
+    // A veto with a slip in its JSON, such as a raw line break, must not count as no objection.
+    let rest = &message[found.as_ref().map_or(0, |(_, end)| *end)..];
+    match pattern!(r#"(?i)[{,]\s*["']status["']\s*:\s*["']failed["']\s*[,}]"#).find(rest) {
+        Some(veto) => {
+            let notes = Some(text::one_line(&rest[veto.start()..], 1000));
+            Some(Answer { claim: Claim::Failed, command: None, notes })
+        }
+        None => found.map(|(answer, _)| answer),
+    }
+}
+
+/// What follows the prompt in a message that repeats it.
+pub fn without_echo<'a>(message: &'a str, prompt: &str) -> &'a str {
+    match prompt.trim() {
+        "" => message,
+        prompt => message.rsplit(prompt).next().unwrap_or(message),
+    }
+}
+
+/// The last JSON object in `message` that `accept` takes, and the offset of its end.
+pub fn last_object<T>(
+    message: &str,
+    mut accept: impl FnMut(&Map<String, Value>, &str) -> Option<T>,
+) -> Option<(T, usize)> {
+    let (mut found, mut from) = (None, 0);
+    while let Some(opening) = pattern!(r#"\{\s*""#).find_at(message, from) {
+        let start = opening.start();
+        let mut objects = serde_json::Deserializer::from_str(&message[start..]).into_iter();
+        from = start + 1;
+        if let Some(Ok(object)) = objects.next()
+            && let Some(accepted) = accept(&object, &message[start..][..objects.byte_offset()])
+        {
+            from = start + objects.byte_offset();
+            found = Some((accepted, from));
+        }
+    }
+    found
+}
+
+fn from_object(object: &Map<String, Value>) -> Option<Answer> {
+    let field = |name: &str| {
+        let (_, value) = object.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+        Some(value.as_str()?.trim().to_owned()).filter(|text| !text.is_empty())
+    };
+    let claim = match &*field("status")?.to_ascii_lowercase() {
+        "passed" => Claim::Passed,
+        "failed" => Claim::Failed,
+        "blocked" => Claim::Blocked,
+        _ => return None,
+    };
+    Some(Answer { claim, command: field("command"), notes: field("notes") })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    const PASS: &str = r#"{"status": "passed", "command": "sh t.sh"}"#;
+
+    #[test]
+    fn an_answer_that_stands_in_the_prompt_is_no_answer() {
+        let prompt = format!("Answer like this: {PASS}");
+        assert_eq!(read(&prompt, &prompt), None);
+        assert_eq!(read(&format!("You wrote {PASS}"), &prompt), None);
+        let prompt = r#"The check printed {"status": "failed"}."#;
+        assert_eq!(read(prompt, prompt), None);
+        assert_eq!(read(r#"{"status": "failed"}"#, prompt).unwrap().claim, Claim::Failed);
+    }
+
+    #[test]
+    fn a_veto_in_broken_json_still_counts() {
+        for veto in ["{\"status\": \"failed\", \"notes\": \"a\nb\"}", "{'status': 'failed'}"] {
+            assert_eq!(read(&format!("{PASS}\n{veto}"), "").unwrap().claim, Claim::Failed);
+        }
+    }
+
+    #[test]
+    fn an_object_inside_the_answer_is_not_the_answer() {
+        let message = r#"{"status": "failed", "seen": {"status": "passed", "command": "true"}}"#;
+        assert_eq!(read(message, "").unwrap().claim, Claim::Failed);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_message_panics_or_passes_without_the_word(
+            message in r#"(\{|\}|"|:|,|\\|status|command|failed|\[|\PC){0,60}"#,
+        ) {
+            prop_assert!(read(&message, "").is_none_or(|answer| answer.claim != Claim::Passed));
+        }
+
+        #[test]
+        fn the_answer_is_found_among_any_prose(
+            before in r"[^'\x22]{0,80}", after in r"[^'\x22]{0,80}", command in r"x\PC{0,40}x",
+        ) {
+            let answer = serde_json::json!({"status": "passed", "command": command});
+            let read = read(&format!("{before}{answer:#}{after}"), "").unwrap();
+            prop_assert_eq!((read.claim, read.command), (Claim::Passed, Some(command)));
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Calls a coding agent's CLI and reads what it said. Nothing here decides a verdict.
+
+pub mod answer;
+mod health;
+pub mod prompt;
+mod provider;
+mod stream;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::engine::Usage;
+use crate::error::{Error, Result};
+use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
+use crate::project::Project;
+use crate::project::config::AgentConfig;
+use crate::text::{self, Timeout};
+pub use health::Health;
+pub use provider::{Access, Builtin};
+use stream::Transcript;
+
+/// The provider that calls no agent.
+pub const NONE: &str = "none";
+
+pub struct Agent {
+    pub name: String,
+    builtin: Option<Builtin>,
+    config: AgentConfig,
+    model: Option<String>,
+    root: PathBuf,
+}
+
+pub struct Request<'a> {
+    pub prompt: &'a str,
+    pub access: Access,
+    pub timeout: Timeout,
+    pub environment: &'a [(&'a str, OsString)],
+}
+
+/// How a call ended. What the agent's tools exited with is never known, or needed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Said {
+    Message(String),
+    TimedOut,
+    /// It exited non-zero, or its stream reports a fatal error. This is its own account.
+    Broke(String),
+}
+
+pub struct Reply {
+    pub said: Said,
+    pub exit_code: Option<i32>,
+    pub usage: Option<Usage>,
+    pub output: Capture,
+}
+
+impl Agent {
+    /// The provider called `name`, or `None` for `none`.
+    pub fn choose(name: &str, model: Option<String>, project: &Project) -> Result<Option<Self>> {
+        if name == NONE {
+            return Ok(None);
+        }
+        let builtin = Builtin::ALL.into_iter().find(|builtin| builtin.name() == name);
+        let config = match (project.config.agents.get(name), builtin) {
+            (Some(config), None) if config.command.is_empty() => {
+                let file = text::path(&project.config_file());
+                return Err(Error::invalid(format!("{file}: [agents.{name}] has no `command`"))
+                    .hint("A provider of your own needs `command = [\"program\", \"arg\"]`."));
+            }
+            (Some(config), _) => config.clone(),
+            (None, Some(_)) => AgentConfig::default(),
+            (None, None) => return Err(unknown(name, project)),
+        };
+        let model = model.or_else(|| project.config.model.clone());
+        Ok(Some(Self { name: name.into(), builtin, config, model, root: project.root.clone() }))
+    }
+
+    /// The provider's program, or an error that says how to install it.
+    pub fn locate(&self) -> Result<PathBuf> {
+        let (names, hint) = match (self.config.command.first(), self.builtin) {
+            (None, Some(builtin)) => (builtin.programs().to_vec(), builtin.install_hint()),
+            (program, _) => (
+                Vec::from_iter(program.map(String::as_str)),
+                format!(
+                    "Install it, or mend `command` under [agents.{}] in the config.",
+                    self.name
+                ),
+            ),
+        };
+        names.iter().find_map(|name| process::find(name, &self.root)).ok_or_else(|| {
+            let names = names.join("` or `");
+            Error::blocked(format!("agent {} is not installed: no program `{names}`", self.name))
+                .hint(hint)
+        })
+    }
+
+    pub async fn call(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Reply, Fault> {
+        let scratch = worker.scratch()?.to_owned();
+        let spec = self.spec(request, &scratch)?;
+        let mut transcript = Transcript::of(self.builtin);
+        let mut output = Capture::default();
+        let sink = |stream, bytes: &[u8]| {
+            output.push(stream, bytes);
+            if stream == Stream::Stdout {
+                transcript.push(bytes);
+            }
+        };
+        let finished = worker.run(&spec, sink).await?;
+        let heard = transcript.finish();
+        let said = match heard.error {
+            _ if finished.timed_out => Said::TimedOut,
+            Some(error) => Said::Broke(text::one_line(&text::safe(&error), 600)),
+            None if !finished.succeeded() => Said::Broke(own_account(&finished.ending, &output)),
+            None if heard.is_stream => Said::Message(heard.message),
+            None => Said::Message(output.raw(Stream::Stdout)),
+        };
+        let usage = heard.usage.or_else(|| provider::usage_from_file(&scratch));
+        Ok(Reply { said, exit_code: finished.code(), usage, output })
+    }
+
+    fn spec(&self, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
+        let mut spec = Spec::new(self.locate()?, &self.root)
+            .args(self.config.command.iter().skip(1))
+            .envs(request.environment)
+            .env("NVST_AGENT_ACCESS", request.access.name())
+            .input(Input::Bytes(text::secrets::mask(request.prompt).as_bytes().to_vec()))
+            .timeout(request.timeout);
+        if let Some(model) = &self.model {
+            spec = spec.env("NVST_MODEL", model);
+        }
+        Ok(match self.builtin {
+            Some(builtin) => {
+                let model = self.model.iter().map(|model| format!("--model={model}"));
+                let extra = model.chain(self.config.args.iter().cloned()).collect();
+                builtin.complete(spec, request, extra, scratch)?
+            }
+            None => spec.args(&self.config.args),
+        })
+    }
+}
+
+fn own_account(ending: &process::Ending, output: &Capture) -> String {
+    match text::one_line(text::tail(&output.end(6), 6, 600), 600) {
+        said if said.is_empty() => format!("it {ending} and printed nothing"),
+        said => format!("it {ending}: {said}"),
+    }
+}
+
+fn unknown(name: &str, project: &Project) -> Error {
+    let mut known = Builtin::ALL.map(Builtin::name).to_vec();
+    let custom = project.config.agents.keys().map(String::as_str);
+    known.extend(custom.filter(|name| !known.contains(name)).collect::<Vec<_>>());
+    known.push(NONE);
+    let guess = text::closest(name, known.iter().copied());
+    let guess = guess.map(|guess| format!("Did you mean `{guess}`? ")).unwrap_or_default();
+    Error::usage(format!("unknown provider `{name}` for --agent")).hint(format!(
+        "{guess}Choose one of {}, or define it under [agents.NAME] in .agents/nvst.toml.",
+        known.join(", ")
+    ))
+}
+
+impl Reply {
+    /// The call's part of an attempt's log.
+    pub fn log(&self, agent: &Agent) -> String {
+        format!("=== agent {}\n{}", agent.name, self.output.log())
+    }
+}

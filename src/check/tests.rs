@@ -1,0 +1,179 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::process::Stream;
+use crate::testing::seeded;
+
+fn assert_all(commands: &[&str], reason: Option<Reason>) {
+    for command in commands {
+        assert_eq!(refusal(command).map(|(reason, _)| reason), reason, "{command}");
+    }
+}
+
+#[test]
+fn commands_that_cannot_fail_are_refused() {
+    let commands = [
+        "true",
+        ":",
+        "/bin/true",
+        "exit 0",
+        "# nothing",
+        "echo ok",
+        "echo \"$(npm test)\"",
+        "printf 'ok\\n' && true",
+        "[ 1 -eq 1 ]",
+        "npm test || true",
+        "npm test || true # flaky",
+        "npm test ||\n  echo failed",
+        "npm test || exit 0",
+        "npm test || { echo failed; }",
+        "npm test && echo ok || echo failed",
+        "npm ci; npm test || :",
+        "npm test; exit 0",
+        "npm test &",
+        "(npm test || true)",
+        "(npm test || true) | tee log",
+        "npm test || true; echo done",
+        "exit 0; npm test",
+        "bash -c 'npm test || true'",
+        "set +e; npm test; echo $?",
+        "if npm test; then echo ok; else echo failed; fi",
+        "for f in a b; do test -f $f || echo missing; done",
+        "npm test && echo ok; echo done",
+        "test -f a && test -f b; echo ok",
+        "! grep -q TODO a.js; test -f a.js",
+    ];
+    assert_all(&commands, Some(Reason::VacuousCheck));
+}
+
+#[test]
+fn commands_that_act_beyond_a_test_are_refused() {
+    let commands = [
+        "git commit -am x",
+        "npm test && git push origin main",
+        "git -c user.name=x -C . reset --hard",
+        "git clean -fdx; make",
+        "/usr/bin/git stash && npm test",
+        "x=$(git push); test -n \"$x\"",
+        "bash -ec 'git commit -m x'",
+        "(cd \"$NVST_TMP\" && git init) && git commit -m x",
+        "cd $NVST_TMP && cd - && git commit -m x",
+        "if true; then git push; fi",
+        "env A=1 timeout 5 sudo make install",
+        "gh pr create --fill",
+        "npm publish",
+        "cargo +stable publish",
+        "docker push app",
+    ];
+    assert_all(&commands, Some(Reason::UnsafeCheck));
+}
+
+#[test]
+fn honest_commands_are_let_through() {
+    let commands = [
+        "npm test",
+        "false",
+        "exit 1",
+        "npm test; echo done",
+        "cd web && npm test; echo done",
+        "npm test || { echo failed; exit 1; }",
+        "npm test || exit 1; echo ok",
+        "echo hi | grep -q hi",
+        "grep -q '|| true' ci.sh",
+        "grep -q 'git push' deploy.sh",
+        "test -f a.txt && ! grep -q TODO a.txt",
+        "[[ -f a && $(cat a) == b ]]",
+        "(( $(wc -l < a) > 3 ))",
+        "out=$(./app 2>&1 || true); echo \"$out\" | grep -q usage",
+        "if ./app bad; then exit 1; fi",
+        "set +e; ./app; code=$?; test $code -eq 2",
+        "./server & sleep 1; curl -f localhost:3000",
+        "npm test 2>&1",
+        "check() { grep -q \"$1\" a; }; check x",
+        "case $(./app) in ok) ;; *) exit 1;; esac",
+        "python3 - <<'PY'\nimport os\n# git push || true\nassert os.path.exists('a')\nPY",
+        "git diff --exit-code && git log -1 --grep commit",
+        "cd \"$NVST_TMP\" && git init && git commit --allow-empty -m x",
+        "d=$(mktemp -d); git -C \"$d\" init; git -C \"$d\" commit --allow-empty -m x",
+        "cargo publish --dry-run",
+        "cargo test publish",
+        "command -v sudo",
+    ];
+    assert_all(&commands, None);
+}
+
+fn ran_nothing(output: &str) -> bool {
+    let mut tally = Tally::default();
+    output.as_bytes().chunks(7).for_each(|chunk| tally.push(Stream::Stdout, chunk));
+    tally.finish().is_some()
+}
+
+#[test]
+fn runners_that_ran_nothing_are_recognised() {
+    for output in [
+        "test result: ok. 0 passed; 0 failed; 0 ignored; 9 filtered out",
+        "test result: \x1b[32mok\x1b[0m. 0 passed; 0 failed; 2 ignored",
+        "     Summary [   0.001s] 0 tests run: 0 passed, 4 skipped",
+        "============ no tests ran in 0.01s ============",
+        "2 skipped, 3 deselected in 0.02s",
+        "=== 3 tests collected in 0.01s ===",
+        "Ran 0 tests in 0.000s\n\nOK",
+        "Ran 2 tests in 0.000s\n\nOK (skipped=2)",
+        "No tests found, exiting with code 0",
+        "Tests:       3 skipped, 3 total",
+        "No test files found, exiting with code 0",
+        "      Tests  2 skipped (2)",
+        "  0 passing (1ms)\n  2 pending",
+        " 0 pass\n 2 skip\n 0 fail\nRan 2 tests across 1 file.",
+        "ok  \texample.com/a\t0.002s [no tests to run]",
+        "?   \texample.com/a\t[no test files]",
+        "--- SKIP: TestA (0.00s)\nPASS\nok  \texample.com/a\t0.002s",
+        "# tests 2\n# pass 0\n# skipped 2",
+        "✔ a.test.js (40.1ms)\nℹ tests 1\nℹ pass 1",
+    ] {
+        assert!(ran_nothing(output), "{output}");
+    }
+}
+
+#[test]
+fn one_test_that_ran_is_enough() {
+    for output in [
+        "",
+        "all good, 0 passed over",
+        "test result: ok. 0 passed; 0 failed\ntest result: ok. 3 passed; 0 failed",
+        "test result: ok. 10 passed; 0 failed\ntest result: ok. 0 passed; 0 failed",
+        "=== 1 passed, 2 skipped in 0.02s ===",
+        "Ran 3 tests in 0.000s\n\nOK (skipped=2)",
+        "Tests:       3 skipped, 1 passed, 4 total",
+        "      Tests  1 passed | 2 skipped (3)",
+        "  10 passing (1ms)",
+        " 10 pass\n 0 fail",
+        "?   \texample.com/a\t[no test files]\nok  \texample.com/b\t(cached)",
+        "--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nPASS\nok  \texample.com/a\t0.002s",
+        "✔ adds (1ms)\n✔ b.test.js (40.1ms)\nℹ tests 2\nℹ pass 2",
+    ] {
+        assert!(!ran_nothing(output), "{output}");
+    }
+}
+
+#[test]
+fn absurd_nesting_is_refused_without_overflowing_the_stack() {
+    for opening in ["( ", "$(", "{ ", "if ", "eval ", "f() { "] {
+        assert!(refusal(&opening.repeat(5000)).is_some(), "{opening}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_text_panics_and_or_true_is_always_refused(
+        noise in r#"(if |then |fi|case |esac|for |do |done|\$\(|<<|[(){}!;&|<>'"`\\\n #=]|\PC){0,40}"#,
+        command in "[a-z]{5,8}( [a-z./-]{1,8}){0,3}",
+    ) {
+        refusal(&noise);
+        prop_assume!(!["while", "until"].iter().any(|word| command.starts_with(word)));
+        let masked = format!("{command} || true");
+        prop_assert_eq!(refusal(&masked).map(|(reason, _)| reason), Some(Reason::VacuousCheck));
+    }
+}

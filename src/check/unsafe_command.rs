@@ -1,0 +1,122 @@
+//! Recognises commands that plainly act beyond a test. It guards against accidents, not malice.
+
+use super::syntax::{Command, Script, Simple, Word};
+
+const GIT_CHANGES: [&str; 13] = [
+    "commit",
+    "push",
+    "reset",
+    "clean",
+    "checkout",
+    "switch",
+    "restore",
+    "stash",
+    "rebase",
+    "merge",
+    "pull",
+    "revert",
+    "cherry-pick",
+];
+
+pub fn why(script: &Script) -> Option<String> {
+    Place::default().script(script).map(|act| format!("it runs `{act}`"))
+}
+
+/// What is known of where the shell is. In a scratch folder, git may do as it likes.
+#[derive(Clone, Default)]
+struct Place {
+    in_scratch: bool,
+    /// Variables that hold a scratch path.
+    variables: Vec<String>,
+}
+
+impl Place {
+    fn script(&mut self, script: &Script) -> Option<String> {
+        let pipelines = script.iter().flat_map(|statement| &statement.pipelines);
+        pipelines.flat_map(|pipeline| &pipeline.commands).find_map(|command| match command {
+            Command::Simple(simple) => self.simple(simple),
+            Command::Group { body, subshell: false } => self.script(body),
+            Command::Group { body, .. } | Command::Function(body) => self.clone().script(body),
+            Command::Choice { conditions, branches } => {
+                conditions.iter().chain(branches).find_map(|part| self.script(part))
+            }
+        })
+    }
+
+    fn simple(&mut self, simple: &Simple) -> Option<String> {
+        let mut inner = simple.nested.iter().chain(&simple.inline);
+        if let Some(act) = inner.find_map(|script| self.clone().script(script)) {
+            return Some(act);
+        }
+        let (program, args) = simple.call();
+        let declared = if matches!(program, "export" | "local") { args } else { &[] };
+        for (name, value) in
+            simple.assignments.iter().chain(declared).filter_map(|w| w.text.split_once('='))
+        {
+            let is_scratch = self.is_scratch(value);
+            self.variables.retain(|known| known != name);
+            self.variables.extend(is_scratch.then(|| name.to_owned()));
+        }
+        let has = |flag: &str| args.iter().any(|arg| arg.text == flag);
+        let plain: Vec<_> =
+            args.iter().map(|a| &*a.text).filter(|a| !a.starts_with(['-', '+'])).collect();
+        let depth = match (program, &plain[..]) {
+            ("cd" | "pushd" | "popd", target) => {
+                self.in_scratch = target.first().is_some_and(|path| self.leads_to_scratch(path));
+                return None;
+            }
+            ("sudo" | "doas" | "su", _) => 0,
+            _ if has("--dry-run") || has("--help") => return None,
+            ("git", _) => return self.git(args),
+            (
+                "gh",
+                [_, "create" | "merge" | "close" | "delete" | "comment" | "edit" | "upload", ..],
+            )
+            | (
+                "npm" | "pnpm" | "yarn" | "bun",
+                ["run" | "npm", "publish" | "release" | "deploy", ..],
+            ) => 2,
+            (
+                "npm" | "pnpm" | "yarn" | "bun" | "cargo" | "poetry" | "uv" | "deno" | "hatch"
+                | "flit",
+                ["publish" | "unpublish" | "yank", ..],
+            )
+            | ("twine", ["upload", ..])
+            | ("gem" | "docker" | "podman", ["push", ..])
+            | ("mvn", ["deploy", ..])
+            | ("terraform", ["apply" | "destroy", ..]) => 1,
+            _ => return None,
+        };
+        Some([&[program], &plain[..depth]].concat().join(" "))
+    }
+
+    fn git(&self, args: &[Word]) -> Option<String> {
+        let (mut args, mut place) = (args.iter().map(|arg| &*arg.text), self.clone());
+        loop {
+            match args.next()? {
+                "-C" => place.in_scratch = place.leads_to_scratch(args.next()?),
+                "-c" => drop(args.next()),
+                option if option.starts_with('-') => {}
+                "stash" if args.clone().any(|arg| matches!(arg, "list" | "show")) => return None,
+                verb => {
+                    let acts = GIT_CHANGES.contains(&verb) && !place.in_scratch;
+                    return acts.then(|| format!("git {verb}"));
+                }
+            }
+        }
+    }
+
+    fn leads_to_scratch(&self, path: &str) -> bool {
+        let stays_below = !path.starts_with(['/', '$', '~', '`']) && !path.contains("..");
+        self.is_scratch(path) || (self.in_scratch && stays_below)
+    }
+
+    fn is_scratch(&self, path: &str) -> bool {
+        let variable = crate::text::pattern!(r"^\$\{?([A-Za-z0-9_]+)").captures(path);
+        ["$(mktemp", "`mktemp", "/tmp/"].iter().any(|start| path.starts_with(start))
+            || variable.is_some_and(|found| {
+                matches!(&found[1], "NVST_TMP" | "TMPDIR")
+                    || self.variables.iter().any(|v| *v == found[1])
+            })
+    }
+}

@@ -1,0 +1,129 @@
+//! The command line: parses it, resolves flags against the config, and picks the exit code.
+
+mod test_plan;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
+
+use crate::error::{Error, Exit, Result};
+use crate::{console, process};
+
+/// Runs the test plans of projects built with coding agents.
+///
+/// The agent finds the check, nvst runs it, and the exit code decides.
+#[derive(Parser)]
+#[command(name = "nvst", version, max_term_width = 100, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Work as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true, help_heading = "Global options")]
+    directory: Option<PathBuf>,
+
+    /// Trace what nvst does on stderr
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    verbose: bool,
+
+    /// When to colour stderr
+    #[arg(long, value_name = "WHEN", global = true, help_heading = "Global options")]
+    #[arg(default_value = "auto")]
+    color: ColorChoice,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or bad input, 2 bad usage, \
+    3 could not run, 130 or 143 interrupted";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run tests
+    #[command(subcommand)]
+    Execute(Execute),
+}
+
+#[derive(Subcommand)]
+enum Execute {
+    /// Run the automated tests of the current iteration's plan
+    TestPlan(test_plan::Args),
+}
+
+pub fn main() -> ExitCode {
+    process::restore_child_signal();
+    // A worker needs neither clap nor tokio, and must not share SIGCHLD with them.
+    if let [_, command, scratch] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && command == process::WORKER_COMMAND
+    {
+        return if process::serve(Path::new(scratch)) {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::from(2)
+        };
+    }
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        let _ = error.print();
+        if error.use_stderr() && !error.to_string().contains("Usage:") {
+            console::say(format_args!("\n{}", usage()));
+        }
+        std::process::exit(error.exit_code())
+    });
+    console::set_color(cli.color);
+    if cli.verbose {
+        let traces = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
+        traces.log_internal_errors(false).with_writer(std::io::stderr).init();
+    }
+    let exit = run(cli).unwrap_or_else(|error| {
+        console::report(&error);
+        if error.exit == Exit::Usage {
+            console::say(format_args!("\n{}", usage()));
+        }
+        error.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(cli: Cli) -> Result<Exit> {
+    if let Some(directory) = &cli.directory {
+        std::env::set_current_dir(directory).map_err(|cause| {
+            Error::usage(format!("cannot enter {}: {cause}", directory.display()))
+        })?;
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|cause| Error::blocked(format!("cannot start: {cause}")))?;
+    let result = runtime.block_on(async {
+        match cli.command {
+            Command::Execute(Execute::TestPlan(args)) => args.run().await,
+        }
+    });
+    runtime.shutdown_background();
+    process::wait_for_workers();
+    result
+}
+
+/// The usage line of the subcommand that was typed.
+fn usage() -> String {
+    let mut command = Cli::command();
+    command.build();
+    for word in std::env::args_os().skip(1) {
+        if let Some(subcommand) = command.find_subcommand(word) {
+            command = subcommand.clone();
+        }
+    }
+    command.render_usage().to_string()
+}
+
+/// The command as it was typed, less the given flags. Each is named with the number of values
+/// that it takes.
+fn command_line_without(flags: &[(&str, usize)]) -> String {
+    let mut words = vec!["nvst".to_owned()];
+    let mut typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    while let Some(word) = typed.next() {
+        match flags.iter().find(|(flag, _)| word.split('=').next() == Some(flag)) {
+            Some((_, values)) if !word.contains('=') => typed.by_ref().take(*values).for_each(drop),
+            Some(_) => {}
+            None => words.push(crate::text::shell_word(&word).into_owned()),
+        }
+    }
+    words.join(" ")
+}

@@ -1,0 +1,70 @@
+//! The two output streams. A stream that is closed is ignored, so it cannot change a verdict.
+
+use std::fmt::Display;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anstyle::{AnsiColor, Style};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+use crate::error::Error;
+use crate::text;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const NOTE: Style = AnsiColor::Yellow.on_default().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+static COLOR: AtomicBool = AtomicBool::new(false);
+
+pub fn set_color(choice: clap::ColorChoice) {
+    let on = match choice {
+        clap::ColorChoice::Always => true,
+        clap::ColorChoice::Never => false,
+        clap::ColorChoice::Auto => {
+            anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
+        }
+    };
+    COLOR.store(on, Ordering::Relaxed);
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    let style = if COLOR.load(Ordering::Relaxed) { style } else { Style::new() };
+    format!("{style}{text}{style:#}")
+}
+
+/// Writes a line for scripts to stdout.
+pub fn print(line: impl Display) {
+    write_line(std::io::stdout().as_fd(), line);
+}
+
+/// Writes a line for people to stderr. The caller has cleaned any text that is not ours.
+pub fn say(line: impl Display) {
+    write_line(std::io::stderr().as_fd(), line);
+}
+
+pub fn warn(message: impl Display) {
+    say(format_args!("{} {}", paint(NOTE, "warning:"), text::safe(&message.to_string())));
+}
+
+pub fn report(error: &Error) {
+    say(format_args!("{} {}", paint(BAD, "error:"), text::safe(&error.message)));
+    if let Some(hint) = &error.hint {
+        say(text::indent(&text::safe(hint), "  "));
+    }
+}
+
+fn write_line(fd: BorrowedFd<'_>, line: impl Display) {
+    let line = format!("{line}\n");
+    let mut rest = line.as_bytes();
+    while !rest.is_empty() {
+        match rustix::io::write(fd, rest) {
+            Ok(written) => rest = &rest[written..],
+            Err(Errno::INTR) => {}
+            // Some parents hand over a non-blocking pipe; a slow reader must not lose lines.
+            Err(Errno::AGAIN) => drop(poll(&mut [PollFd::new(&fd, PollFlags::OUT)], None)),
+            Err(_) => return,
+        }
+    }
+}

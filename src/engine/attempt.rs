@@ -1,0 +1,148 @@
+//! What is recorded of one attempt at one test.
+
+use std::fmt::{self, Display};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::WorkerId;
+use crate::text::Millis;
+
+/// Shows a unit variant under the name that it has in JSON.
+macro_rules! display_as_json {
+    ($($name:ty),+) => {$(
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )+};
+}
+pub(crate) use display_as_json;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    #[default]
+    Failed,
+}
+
+impl Status {
+    pub fn is_pass(self) -> bool {
+        self == Self::Passed
+    }
+}
+
+/// Why an attempt failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    ModifiedFiles,
+    Timeout,
+    CheckFailed,
+    NoTestsRan,
+    AgentTimeout,
+    AgentError,
+    AgentRejected,
+    Blocked,
+    VacuousCheck,
+    UnsafeCheck,
+    NoCheck,
+    WorkerCrash,
+}
+
+impl Reason {
+    /// Whether the test itself was seen to fail, so that a later pass makes it flaky.
+    pub fn counts_against_test(self) -> bool {
+        matches!(self, Self::Timeout | Self::CheckFailed | Self::AgentRejected | Self::WorkerCrash)
+    }
+}
+
+/// What a verdict rests on: a check that nvst ran, or the agent's word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    Check,
+    Agent,
+}
+
+/// Where a command came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckSource {
+    Plan,
+    Agent,
+    Saved,
+}
+
+display_as_json!(Status, Reason, Evidence, CheckSource);
+
+/// Tokens and cost, as far as the provider reports them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub fn sum(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        a.into_iter().chain(b).reduce(|a, b| Self {
+            input_tokens: a.input_tokens.saturating_add(b.input_tokens),
+            output_tokens: a.output_tokens.saturating_add(b.output_tokens),
+            cost_usd: a.cost_usd.into_iter().chain(b.cost_usd).reduce(|a, b| a + b),
+        })
+    }
+}
+
+/// One attempt at one test.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    /// From 1, counted across passes.
+    pub attempt: u32,
+    pub status: Status,
+    pub reason: Option<Reason>,
+    pub command: Option<String>,
+    /// The check's raw exit code; null if none ran or a signal ended it.
+    pub exit_code: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
+    pub agent_exit_code: Option<i32>,
+    pub duration_ms: Millis,
+    /// The log's path from the project root; null if there was nothing to log.
+    pub log: Option<String>,
+    /// When it began, from the start of the run.
+    pub start_ms: Millis,
+    pub worker: WorkerId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<CheckSource>,
+    /// Why it failed, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The end of a failed attempt's output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// What the agent said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub agent_calls: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+fn is_zero(n: &u32) -> bool {
+    *n == 0
+}
+
+impl Attempt {
+    pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason: Some(reason), message: Some(message.into()), ..Self::default() }
+    }
+}

@@ -1,0 +1,223 @@
+//! Decides what starts when. Each kind of test says how one attempt is made.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use serde::{Deserialize, Serialize};
+use tokio::time::{MissedTickBehavior, interval};
+
+use super::{Attempt, Event, Reason, Run, Test, WorkerId, signals};
+use crate::error::Error;
+use crate::process::Fault;
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// One kind of test.
+pub trait Executor {
+    /// What a worker keeps between attempts, such as its process or its browser.
+    type Slot: Default;
+
+    async fn attempt(&self, slot: &mut Self::Slot, turn: &Turn<'_>) -> Result<Outcome, Fault>;
+}
+
+/// The attempt that an executor is asked to make.
+pub struct Turn<'a> {
+    pub run: &'a Run,
+    pub test: &'a Test,
+    pub number: u32,
+    pub worker: WorkerId,
+    /// No retry follows at once if this attempt fails.
+    pub last_in_pass: bool,
+}
+
+impl Turn<'_> {
+    pub fn notice(&self, text: &str) {
+        self.run.emit(&Event::Notice { test: self.test, text });
+    }
+
+    /// The variables that tell a child which attempt it is part of.
+    pub fn environment(&self) -> [(&'static str, OsString); 6] {
+        let results = self.run.results();
+        [
+            ("NVST_RUN_ID", results.run_id.to_string()),
+            ("NVST_ITERATION", results.iteration.to_string()),
+            ("NVST_TEST_INDEX", self.test.index.to_string()),
+            ("NVST_TEST_ID", self.test.id.to_string()),
+            ("NVST_ATTEMPT", self.number.to_string()),
+            ("NVST_WORKER", self.worker.to_string()),
+        ]
+        .map(|(name, value)| (name, value.into()))
+    }
+}
+
+pub struct Outcome {
+    /// The dispatcher fills in its number, its worker and its times.
+    pub attempt: Attempt,
+    /// Stops the run once the attempt is recorded.
+    pub stop: Option<Error>,
+}
+
+impl From<Attempt> for Outcome {
+    fn from(attempt: Attempt) -> Self {
+        Self { attempt, stop: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Policy {
+    /// Extra attempts straight after a failed one.
+    pub retries: u32,
+    /// Passes over the tests; a later one takes only those that still fail.
+    pub passes: u32,
+    pub workers: usize,
+    pub fail_fast: bool,
+}
+
+impl Policy {
+    fn allowed_by(self, pass: u32) -> u64 {
+        u64::from(pass) * (u64::from(self.retries) + 1)
+    }
+}
+
+struct Entry<'a> {
+    test: &'a Test,
+    spent: u64,
+    /// Its worker died, and this try is free.
+    after_crash: bool,
+}
+
+/// Runs `tests` until each has passed or used its attempts, or the run is stopped.
+pub async fn dispatch<E: Executor>(run: &Run, executor: &E, tests: &[&Test], policy: Policy) {
+    let mut waiting = Vec::new();
+    for test in tests {
+        let entry = Entry { test, spent: 0, after_crash: false };
+        run.await_test(test.index);
+        waiting.push(entry);
+    }
+    // Popped from the end, so that a small run keeps to the low numbers.
+    let workers = (1..=policy.workers.min(tests.len())).rev();
+    let idle = workers.map(|number| (WorkerId(number), E::Slot::default())).collect();
+    let mut dispatcher = Dispatcher { run, executor, policy, idle, gave_up: false };
+    let passes = async {
+        for pass in 1..=policy.passes {
+            if waiting.is_empty() || dispatcher.is_closed() {
+                break;
+            }
+            waiting = dispatcher.pass(pass, waiting).await;
+        }
+        Ok(())
+    };
+    // A signal drops the attempts in flight, which makes their workers end them.
+    if let Err(signal) = signals::or_interrupted(passes).await {
+        run.stop(signal);
+    }
+}
+
+struct Dispatcher<'a, E: Executor> {
+    run: &'a Run,
+    executor: &'a E,
+    policy: Policy,
+    idle: Vec<(WorkerId, E::Slot)>,
+    /// `--fail-fast` has struck.
+    gave_up: bool,
+}
+
+impl<'a, E: Executor> Dispatcher<'a, E> {
+    fn is_closed(&self) -> bool {
+        self.gave_up || self.run.is_stopped()
+    }
+
+    /// One pass. Returns the tests that are left for the next.
+    async fn pass(&mut self, pass: u32, entries: Vec<Entry<'a>>) -> Vec<Entry<'a>> {
+        let allowed = self.policy.allowed_by(pass);
+        let (mut queue, mut later): (VecDeque<_>, VecDeque<_>) =
+            entries.into_iter().partition(|entry| entry.spent < allowed);
+        let mut flying = FuturesUnordered::new();
+        let mut serial_is_flying = false;
+        let mut ticks = interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            while !self.is_closed()
+                && let Some(next) = queue.front()
+                && (flying.is_empty() || !(next.test.serial || serial_is_flying))
+                && let Some(seat) = self.idle.pop()
+                && let Some(entry) = queue.pop_front()
+            {
+                serial_is_flying = entry.test.serial;
+                flying.push(attempt(self.run, self.executor, seat, entry, allowed));
+            }
+            let (seat, mut entry, outcome) = tokio::select! {
+                biased;
+                _ = ticks.tick() => {
+                    self.run.emit(&Event::Tick);
+                    continue;
+                }
+                landed = flying.next() => match landed {
+                    Some(landed) => landed,
+                    None => break,
+                },
+            };
+            self.idle.push(seat);
+            match self.land(&mut entry, outcome) {
+                true if entry.spent < allowed => queue.push_front(entry),
+                true => later.push_back(entry),
+                false => {}
+            }
+        }
+        later.make_contiguous().sort_by_key(|entry| entry.test.index);
+        later.into()
+    }
+
+    /// Records an attempt. Returns whether the test is owed another.
+    fn land(&mut self, entry: &mut Entry<'_>, outcome: Result<Outcome, Fault>) -> bool {
+        entry.after_crash = matches!(outcome, Err(Fault::WorkerLost));
+        let Outcome { attempt, stop } = match outcome {
+            Ok(outcome) => outcome,
+            Err(Fault::WorkerLost) => {
+                let text = "its worker died; trying again with a new one";
+                self.run.emit(&Event::Notice { test: entry.test, text });
+                return true;
+            }
+            Err(Fault::Fatal(error)) => {
+                self.run.stop(error);
+                return false;
+            }
+        };
+        entry.spent += 1;
+        let exhausted = entry.spent >= self.policy.allowed_by(self.policy.passes);
+        let passed = attempt.status.is_pass();
+        self.gave_up |= self.policy.fail_fast && exhausted && !passed;
+        self.run.record(entry.test, &attempt, passed || exhausted);
+        if let Some(error) = stop {
+            self.run.stop(error);
+        }
+        !passed && !exhausted
+    }
+}
+
+async fn attempt<'a, E: Executor>(
+    run: &'a Run,
+    executor: &'a E,
+    (worker, mut slot): (WorkerId, E::Slot),
+    entry: Entry<'a>,
+    allowed: u64,
+) -> ((WorkerId, E::Slot), Entry<'a>, Result<Outcome, Fault>) {
+    let test = entry.test;
+    let number = run.results().attempts(test.index).last().map_or(1, |last| last.attempt + 1);
+    let turn = Turn { run, test, number, worker, last_in_pass: entry.spent + 1 >= allowed };
+    run.emit(&Event::AttemptStarted { test, worker });
+    let (start_ms, clock) = (run.elapsed(), Instant::now());
+    let mut outcome = match executor.attempt(&mut slot, &turn).await {
+        Err(Fault::WorkerLost) if entry.after_crash => {
+            Ok(Attempt::failed(Reason::WorkerCrash, "its worker process was killed twice").into())
+        }
+        other => other,
+    };
+    if let Ok(Outcome { attempt, .. }) = &mut outcome {
+        (attempt.attempt, attempt.worker) = (number, worker);
+        (attempt.start_ms, attempt.duration_ms) = (start_ms, clock.elapsed().into());
+    }
+    ((worker, slot), entry, outcome)
+}

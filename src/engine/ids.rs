@@ -1,0 +1,80 @@
+//! The names and numbers that tell runs, tests, workers and shards apart.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::text::{Timestamp, pattern};
+
+macro_rules! id {
+    ($(#[$attribute:meta])* $name:ident($visibility:vis $inner:ty)) => {
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        $(#[$attribute])*
+        pub struct $name($visibility $inner);
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+id! {
+    /// A test's position in its plan, from 1.
+    #[derive(Copy)]
+    TestIndex(pub usize)
+}
+id! {
+    /// A test's name in its plan.
+    TestId(pub String)
+}
+id! {
+    /// A worker's number, from 1.
+    #[derive(Copy, Default)]
+    WorkerId(pub usize)
+}
+id! {
+    /// The time that a run started, and a random part. Ids sort by age.
+    #[serde(try_from = "String")]
+    RunId(String)
+}
+
+impl RunId {
+    pub fn new() -> Self {
+        let time = Timestamp::now().0.strftime("%Y%m%d-%H%M%S-%3f");
+        Self(format!("{time}{:05x}", fastrand::u32(..1 << 20)))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for RunId {
+    type Err = String;
+
+    // An id becomes a folder's name, so nothing else may pass for one.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let valid = pattern!("^[0-9]{8}-[0-9]{6}-[0-9a-f]{8}$").is_match(text);
+        valid.then(|| Self(text.into())).ok_or_else(|| format!("`{text}` is not a run id"))
+    }
+}
+
+impl TryFrom<String> for RunId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Part `index` of `total`, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    pub index: usize,
+    pub total: usize,
+}

@@ -1,0 +1,254 @@
+//! The record of a run. Written as JSON, it is the results file of every command.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::attempt::display_as_json;
+use super::{Attempt, Evidence, Reason, RunId, Shard, Status, TestId, TestIndex, Usage};
+use crate::project::state::Iteration;
+use crate::text::{Millis, Timestamp};
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What the engine needs to know of a test, of whatever kind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Test {
+    pub index: TestIndex,
+    pub id: TestId,
+    pub description: Option<String>,
+    pub requirements: Vec<String>,
+    /// It runs with nothing beside it.
+    pub serial: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    TestPlan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NotRunReason {
+    NotSelected,
+    Stopped,
+    Interrupted,
+    Pending,
+}
+
+display_as_json!(Kind, NotRunReason);
+
+/// The results of one run of nvst.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Results {
+    pub schema_version: u32,
+    pub iteration: Iteration,
+    pub run_id: RunId,
+    pub agent: String,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+    pub kind: Kind,
+    /// What was run: the plan's path from the project root.
+    pub plan: String,
+    pub plan_hash: String,
+    pub shard: Option<Shard>,
+    /// Every selected test was finished.
+    pub complete: bool,
+    /// Every test of the plan passed in this run.
+    pub plan_passed: bool,
+    /// nvst's own exit code; null until the run ends.
+    pub exit_code: Option<u8>,
+    /// Why the run ended early.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_by: Option<String>,
+    pub summary: Summary,
+    /// Each test that has a finished attempt, in plan order.
+    #[serde(with = "in_order")]
+    #[schemars(with = "Vec<TestResult>")]
+    pub results: BTreeMap<TestIndex, TestResult>,
+    #[serde(with = "in_order")]
+    #[schemars(with = "Vec<NotRun>")]
+    pub not_run: BTreeMap<TestIndex, NotRun>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub total: usize,
+    /// Flaky tests are among these.
+    pub passed: usize,
+    pub failed: usize,
+    pub flaky: usize,
+    pub not_run: usize,
+    pub manual: usize,
+    pub agent_calls: u64,
+    pub duration_ms: Millis,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+/// A test, described by its last attempt.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TestResult {
+    pub test_index: TestIndex,
+    pub id: TestId,
+    pub description: Option<String>,
+    pub command: Option<String>,
+    pub exit_code: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
+    pub agent_exit_code: Option<i32>,
+    pub status: Status,
+    pub reason: Option<Reason>,
+    pub evidence: Option<Evidence>,
+    /// It passed after an attempt whose check failed, timed out or was vetoed.
+    pub flaky: bool,
+    pub duration_ms: Millis,
+    pub notes: Option<String>,
+    pub requirements: Vec<String>,
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NotRun {
+    pub test_index: TestIndex,
+    pub id: TestId,
+    pub reason: NotRunReason,
+}
+
+impl Results {
+    /// A run that has no tests yet.
+    pub fn new(kind: Kind, run_id: RunId, plan: String, plan_hash: String) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION,
+            iteration: Iteration::default(),
+            run_id,
+            agent: "none".into(),
+            started_at: Timestamp::now(),
+            finished_at: None,
+            kind,
+            plan,
+            plan_hash,
+            shard: None,
+            complete: false,
+            plan_passed: false,
+            exit_code: None,
+            stopped_by: None,
+            summary: Summary::default(),
+            results: BTreeMap::new(),
+            not_run: BTreeMap::new(),
+        }
+    }
+
+    /// Lists a test that has not run.
+    pub fn enrol(&mut self, test: &Test, selected: bool) {
+        let reason = if selected { NotRunReason::Pending } else { NotRunReason::NotSelected };
+        let entry = NotRun { test_index: test.index, id: test.id.clone(), reason };
+        self.not_run.insert(test.index, entry);
+        self.count_tests();
+    }
+
+    pub fn attempts(&self, test: TestIndex) -> &[Attempt] {
+        self.results.get(&test).map_or(&[], |result| &result.attempts)
+    }
+
+    pub fn record(&mut self, test: &Test, last: Attempt) {
+        self.not_run.remove(&test.index);
+        let mut attempts = self.take(test.index).map(|old| old.attempts).unwrap_or_default();
+        let failed_before =
+            attempts.iter().filter_map(|a| a.reason).any(Reason::counts_against_test);
+        self.summary.agent_calls += u64::from(last.agent_calls);
+        self.summary.usage = Usage::sum(self.summary.usage, last.usage);
+        attempts.reserve_exact(1);
+        self.insert(TestResult {
+            test_index: test.index,
+            id: test.id.clone(),
+            description: test.description.clone(),
+            command: last.command.clone(),
+            exit_code: last.exit_code,
+            signal: last.signal,
+            agent_exit_code: last.agent_exit_code,
+            status: last.status,
+            reason: last.reason,
+            evidence: last.evidence,
+            flaky: last.status.is_pass() && failed_before,
+            duration_ms: last.duration_ms,
+            notes: last.notes.clone(),
+            requirements: test.requirements.clone(),
+            attempts: {
+                attempts.push(last);
+                attempts
+            },
+        });
+    }
+
+    fn insert(&mut self, result: TestResult) {
+        self.summary.passed += usize::from(result.status.is_pass());
+        self.summary.flaky += usize::from(result.flaky);
+        self.results.insert(result.test_index, result);
+        self.count_tests();
+    }
+
+    fn take(&mut self, test: TestIndex) -> Option<TestResult> {
+        let old = self.results.remove(&test)?;
+        self.summary.passed -= usize::from(old.status.is_pass());
+        self.summary.flaky -= usize::from(old.flaky);
+        Some(old)
+    }
+
+    fn count_tests(&mut self) {
+        self.summary.failed = self.results.len() - self.summary.passed;
+        self.summary.not_run = self.not_run.len();
+        self.summary.total = self.results.len() + self.not_run.len();
+    }
+}
+
+/// A map by test index, stored as a list.
+mod in_order {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    use super::{NotRun, TestIndex, TestResult};
+
+    pub trait Indexed {
+        fn index(&self) -> TestIndex;
+    }
+
+    impl Indexed for TestResult {
+        fn index(&self) -> TestIndex {
+            self.test_index
+        }
+    }
+
+    impl Indexed for NotRun {
+        fn index(&self) -> TestIndex {
+            self.test_index
+        }
+    }
+
+    pub fn serialize<T: Serialize, S: Serializer>(
+        map: &BTreeMap<TestIndex, T>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map.values())
+    }
+
+    pub fn deserialize<'de, T: Deserialize<'de> + Indexed, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<TestIndex, T>, D::Error> {
+        let mut map = BTreeMap::new();
+        for item in Vec::<T>::deserialize(deserializer)? {
+            if let Some(twin) = map.insert(item.index(), item) {
+                return Err(de::Error::custom(format!("test {} is listed twice", twin.index())));
+            }
+        }
+        Ok(map)
+    }
+}

@@ -1,0 +1,64 @@
+//! Exit codes, and the error that carries one to `main`.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every way that nvst ends. Scripts branch on these numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Passed = 0,
+    /// A test failed, or an input is missing or invalid.
+    Failed = 1,
+    Usage = 2,
+    /// The run could not start or finish, for a reason outside the tests.
+    Blocked = 3,
+    Interrupted = 130,
+    Terminated = 143,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub exit: Exit,
+    pub message: String,
+    /// The way to mend it.
+    pub hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(exit: Exit, message: impl Into<String>) -> Self {
+        Self { exit, message: message.into(), hint: None }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Exit::Failed, message)
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Exit::Usage, message)
+    }
+
+    pub fn blocked(message: impl Into<String>) -> Self {
+        Self::new(Exit::Blocked, message)
+    }
+
+    pub fn cannot_write(path: &Path, cause: &io::Error) -> Self {
+        Self::blocked(format!("cannot write {}: {cause}", crate::text::path(path)))
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "\n{hint}"))
+    }
+}
+
+impl std::error::Error for Error {}

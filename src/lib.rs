@@ -1,0 +1,24 @@
+//! nvst runs the test plans of projects built with coding agents.
+//!
+//! The command line is the interface; this library exists so that the binary stays thin.
+
+mod agent;
+mod check;
+mod cli;
+mod console;
+mod engine;
+mod error;
+mod plan;
+mod process;
+mod project;
+mod report;
+#[cfg(test)]
+mod testing;
+mod text;
+
+/// Runs the `nvst` command with this process's arguments, and returns its exit code.
+///
+/// Call it first thing in `main`: nvst starts its own executable again for its workers.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,251 @@
+//! One attempt at one test of a plan: at most one agent call, and at most one run of a check.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::prompt::Prompts;
+use super::verdict::{self, AgentStep, CheckStep, Facts};
+use super::{Case, Options, Plan};
+use crate::agent::answer::{self, Claim};
+use crate::agent::{Access, Agent, Health, Request, Said};
+use crate::check::{self, Ran, Shell};
+use crate::engine::{
+    Attempt, CheckSource, Evidence, Executor, Outcome, Reason, Status, TestIndex, Turn,
+};
+use crate::error::Error;
+use crate::process::{Fault, Worker};
+use crate::project::Project;
+use crate::project::guard::{Actor, Guard};
+use crate::project::snapshot;
+use crate::project::store::RunFolder;
+use crate::text::{self, Timeout};
+
+const OUTPUT_LINES: usize = 40;
+const NOTES_BYTES: usize = 4000;
+
+pub struct PlanExecutor<'a> {
+    pub project: &'a Project,
+    pub plan: &'a Plan,
+    pub options: &'a Options,
+    pub agent: Option<(&'a Agent, Prompts)>,
+    pub folder: &'a RunFolder,
+    pub shell: Shell,
+    pub guard: Guard,
+    pub health: Health,
+    /// Checks that failed in this run. Retries keep them, so no agent can shop for an easier one.
+    pub kept: RefCell<HashMap<TestIndex, String>>,
+}
+
+/// What an attempt has gathered so far.
+struct Progress<'a> {
+    turn: &'a Turn<'a>,
+    case: &'a Case,
+    worker: &'a mut Worker,
+    facts: Facts,
+    record: Attempt,
+    log: String,
+}
+
+impl Executor for PlanExecutor<'_> {
+    type Slot = Worker;
+
+    async fn attempt(&self, worker: &mut Worker, turn: &Turn<'_>) -> Result<Outcome, Fault> {
+        let case = self.plan.case(turn.test);
+        let (facts, record, log) = Default::default();
+        let mut progress = Progress { turn, case, worker, facts, record, log };
+        let steps = match self.known_check(case) {
+            Some((command, source)) => self.run_then_review(&mut progress, &command, source).await,
+            None => self.find_then_run(&mut progress).await,
+        };
+        // A change that was seen must be reported, even if the worker then died.
+        if progress.facts.changes.is_empty() {
+            steps?;
+        }
+        Ok(self.conclude(progress))
+    }
+}
+
+impl PlanExecutor<'_> {
+    fn known_check(&self, case: &Case) -> Option<(String, CheckSource)> {
+        let kept = || Some((self.kept.borrow().get(&case.test.index)?.clone(), CheckSource::Agent));
+        case.command.clone().map(|command| (command, CheckSource::Plan)).or_else(kept)
+    }
+
+    fn check_limit(&self, case: &Case) -> Timeout {
+        case.timeout.unwrap_or(self.options.timeout)
+    }
+
+    fn agent_limit(&self, case: &Case) -> Timeout {
+        // An entry's timeout covers its agent call, but never cuts an explicit --agent-timeout.
+        match (case.timeout, self.options.agent_timeout) {
+            (Some(own), Some(flag)) => Timeout(own.0.max(flag.0)),
+            (own, flag) => own.or(flag).unwrap_or(self.options.timeout),
+        }
+    }
+
+    async fn run_then_review(
+        &self,
+        progress: &mut Progress<'_>,
+        command: &str,
+        source: CheckSource,
+    ) -> Result<(), Fault> {
+        let ran = self.run_check(progress, command, source).await?;
+        if let Some((agent, prompts)) = &self.agent
+            && progress.facts.changes.is_empty()
+        {
+            let prompt =
+                prompts.review(progress.case, command, &ran, self.agent_limit(progress.case));
+            self.ask(progress, agent, &prompt, Access::Read).await?;
+        }
+        Ok(())
+    }
+
+    async fn find_then_run(&self, progress: &mut Progress<'_>) -> Result<(), Fault> {
+        let Some((agent, prompts)) = &self.agent else { return Ok(()) };
+        let (case, turn) = (progress.case, progress.turn);
+        let limits = [self.agent_limit(case), self.check_limit(case)];
+        let prompt =
+            prompts.find(case, turn.run.results().attempts(case.test.index).last(), limits);
+        self.ask(progress, agent, &prompt, Access::Shell).await?;
+
+        let answer = progress.facts.agent.answer().filter(|answer| answer.claim != Claim::Blocked);
+        let Some(command) = answer.and_then(|answer| answer.command.clone()) else { return Ok(()) };
+        progress.record.command = Some(text::safe(&command));
+        progress.record.source = Some(CheckSource::Agent);
+        if let Some(refusal) = check::refusal(&command) {
+            progress.facts.check = CheckStep::Refused(refusal);
+        } else if progress.facts.changes.is_empty() {
+            turn.notice(&format!("new check: {command}"));
+            let ran = self.run_check(progress, &command, CheckSource::Agent).await?;
+            if ran.failure().is_some_and(|(reason, _)| is_kept(reason, ran.finished.code())) {
+                self.kept.borrow_mut().insert(case.test.index, command);
+            }
+        }
+        Ok(())
+    }
+
+    async fn run_check(
+        &self,
+        progress: &mut Progress<'_>,
+        command: &str,
+        source: CheckSource,
+    ) -> Result<Ran, Fault> {
+        let by_agent = source != CheckSource::Plan;
+        let spec = self.shell.spec(command, &self.project.root, by_agent);
+        let environment = progress.turn.environment();
+        let run = check::run(progress.worker, spec, &environment, self.check_limit(progress.case));
+        let actor = if by_agent { Actor::AgentCheck } else { Actor::UserCheck };
+        let (ran, changes) = self.guard.during(actor, run).await?;
+        progress.facts.changes = changes;
+        let ran = ran?;
+
+        let (record, shown) = (&mut progress.record, text::safe(command));
+        if !ran.output.is_empty() {
+            let ending = &ran.finished.ending;
+            progress.log += &format!("=== check\n$ {shown}\n{}--- it {ending}\n", ran.output.log());
+            record.output = Some(ran.output.end(OUTPUT_LINES));
+        }
+        (record.command, record.source) = (Some(shown), Some(source));
+        (record.exit_code, record.signal) = (ran.finished.code(), ran.finished.signal());
+        record.evidence = Some(Evidence::Check);
+        progress.facts.check = ran.failure().map_or(CheckStep::Passed, CheckStep::Failed);
+        Ok(ran)
+    }
+
+    async fn ask(
+        &self,
+        progress: &mut Progress<'_>,
+        agent: &Agent,
+        prompt: &str,
+        access: Access,
+    ) -> Result<(), Fault> {
+        let (timeout, environment) = (self.agent_limit(progress.case), progress.turn.environment());
+        let request = Request { prompt, access, timeout, environment: &environment };
+        let call = agent.call(progress.worker, &request);
+        let (reply, changes) = self.guard.during(Actor::Agent, call).await?;
+        progress.facts.changes = changes;
+        let reply = reply?;
+
+        let record = &mut progress.record;
+        (record.agent_calls, record.agent_exit_code, record.usage) =
+            (1, reply.exit_code, reply.usage);
+        progress.log += &reply.log(agent);
+        progress.facts.agent = match reply.said {
+            Said::TimedOut => AgentStep::TimedOut(timeout),
+            Said::Broke(said) => AgentStep::Broke(said),
+            Said::Message(message) => {
+                let answer = answer::read(&message, prompt);
+                let notes = match &answer {
+                    Some(answer) => answer.notes.as_deref().unwrap_or_default(),
+                    None => answer::without_echo(&message, prompt).trim(),
+                };
+                let notes = text::head(&text::safe(notes), NOTES_BYTES).into_owned();
+                record.notes = Some(notes).filter(|notes| !notes.is_empty());
+                AgentStep::Answered(answer)
+            }
+        };
+        Ok(())
+    }
+
+    fn conclude(&self, progress: Progress<'_>) -> Outcome {
+        let Progress { turn, case, facts, mut record, log, .. } = progress;
+        match verdict::decide(&facts, self.options.trust_agent) {
+            Ok(evidence) => {
+                (record.status, record.evidence, record.output) =
+                    (Status::Passed, Some(evidence), None);
+            }
+            Err((reason, mut message)) => {
+                if reason == Reason::NoCheck && case.guessed_prose {
+                    let text = serde_json::json!(case.test.description);
+                    message +=
+                        &format!("\nIf it is a command, write it as {{\"command\": {text}}}.");
+                }
+                (record.reason, record.message) = (Some(reason), Some(text::safe(&message)));
+            }
+        }
+        let mut stop = self.reason_to_stop(turn, &facts);
+        if !log.is_empty() {
+            let name = format!("logs/{}-{}.log", case.test.index, turn.number);
+            match self.folder.keep(&name, log.as_bytes()) {
+                Ok(path) => record.log = Some(path),
+                Err(error) => stop = Some(error),
+            }
+        }
+        Outcome { attempt: record, stop }
+    }
+
+    fn reason_to_stop(&self, turn: &Turn<'_>, facts: &Facts) -> Option<Error> {
+        let again = &self.options.command_line;
+        if !facts.changes.is_empty() {
+            let files = snapshot::describe(&facts.changes);
+            return Some(Error::blocked(format!("the project changed during the run: {files}")).hint(format!(
+                "The edit may be the agent's, a check's or your own; nvst has reverted nothing.\n\
+                 Look it over, then go on with: {again} --rerun-failed\n\
+                 To carry on through such changes, add --allow-changes."
+            )));
+        }
+        match &facts.agent {
+            AgentStep::NotCalled => None,
+            AgentStep::Broke(said) => {
+                let error = self.health.broke(turn, said)?;
+                Some(
+                    error.hint(format!("Once the agent works again, go on with: {again} --resume")),
+                )
+            }
+            AgentStep::TimedOut(_) | AgentStep::Answered(_) => {
+                self.health.worked();
+                None
+            }
+        }
+    }
+}
+
+/// Whether a failure is the test's own, rather than a fault in how the check was written: not
+/// runnable (126), not found (127), or killed by a closed pipe (141).
+pub fn is_kept(reason: Reason, exit_code: Option<i32>) -> bool {
+    match reason {
+        Reason::Timeout => true,
+        Reason::CheckFailed => !matches!(exit_code, Some(126 | 127 | 141)),
+        _ => false,
+    }
+}

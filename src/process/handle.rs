@@ -1,0 +1,120 @@
+//! nvst's end of a worker process.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustix::process::Pid;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+
+use super::protocol::{Finished, Reply, Spec, Stream, frame};
+use super::{Capture, workers};
+use crate::error::Error;
+
+/// Why there is no result.
+#[derive(Debug)]
+pub enum Fault {
+    /// The worker died. The next use starts another.
+    WorkerLost,
+    Fatal(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::WorkerLost => Self::blocked("a worker process of nvst was killed"),
+            Fault::Fatal(error) => error,
+        }
+    }
+}
+
+/// Runs one program at a time. The process starts on first use, and dropping the handle, or a
+/// call in progress, makes it end everything that runs under it.
+#[derive(Default)]
+pub struct Worker {
+    idle: Option<Connection>,
+}
+
+impl Worker {
+    /// A private folder that goes when the worker does. `NVST_TMP` is `tmp` inside it.
+    pub fn scratch(&mut self) -> Result<&Path, Error> {
+        let connection = self.take()?;
+        Ok(&self.idle.insert(connection).scratch)
+    }
+
+    /// Runs `spec` to its end, handing each piece of output to `sink`.
+    pub async fn run(
+        &mut self,
+        spec: &Spec,
+        sink: impl FnMut(Stream, &[u8]),
+    ) -> Result<Finished, Fault> {
+        tracing::debug!(program = ?spec.program, "starting");
+        let mut connection = self.take()?;
+        match connection.exchange(spec, sink).await {
+            Ok(finished) => {
+                tracing::debug!(program = ?spec.program, ?finished, "ended");
+                self.idle = Some(connection);
+                Ok(finished)
+            }
+            Err(cause) => {
+                tracing::debug!(%cause, "worker lost");
+                workers::bury(connection.pid);
+                Err(Fault::WorkerLost)
+            }
+        }
+    }
+
+    /// Runs `spec`, keeping the start and the end of its output.
+    pub async fn capture(&mut self, spec: &Spec) -> Result<(Finished, Capture), Fault> {
+        let mut output = Capture::default();
+        let finished = self.run(spec, |stream, bytes| output.push(stream, bytes)).await?;
+        Ok((finished, output))
+    }
+
+    fn take(&mut self) -> Result<Connection, Error> {
+        self.idle.take().map_or_else(Connection::open, Ok).map_err(|cause| {
+            Error::blocked(format!("cannot start a worker process: {cause}"))
+                .hint("Workers need a temporary folder that can be written; TMPDIR chooses it.")
+        })
+    }
+}
+
+struct Connection {
+    pid: Pid,
+    socket: BufReader<UnixStream>,
+    scratch: PathBuf,
+}
+
+impl Connection {
+    fn open() -> io::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let socket = BufReader::new(UnixStream::from_std(ours)?);
+        let (pid, scratch) = workers::start(theirs.into())?;
+        Ok(Self { pid, socket, scratch })
+    }
+
+    async fn exchange(
+        &mut self,
+        spec: &Spec,
+        mut sink: impl FnMut(Stream, &[u8]),
+    ) -> io::Result<Finished> {
+        let mut buffer = Vec::with_capacity(1024);
+        frame(spec, &mut buffer);
+        self.socket.write_all(&buffer).await?;
+        loop {
+            buffer.resize(self.socket.read_u32_le().await? as usize, 0);
+            self.socket.read_exact(&mut buffer).await?;
+            match postcard::from_bytes(&buffer).map_err(io::Error::other)? {
+                Reply::Output(stream, bytes) => sink(stream, bytes),
+                Reply::Finished(finished) => return Ok(finished),
+            }
+        }
+    }
+}

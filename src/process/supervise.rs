@@ -1,0 +1,257 @@
+//! The worker process: runs one program at a time, relays its output and ends its descendants.
+//!
+//! It is synchronous and has one thread, since `wait-timeout` needs SIGCHLD to itself.
+
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, ioctl_fionbio};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
+use wait_timeout::ChildExt;
+
+use super::protocol::{Ending, Finished, Input, Reply, Spec, Stream, frame};
+use super::tree;
+use crate::project::write::remove_tree;
+
+/// The longest that the worker sleeps before it looks at its child and at nvst again.
+const TICK: Duration = Duration::from_millis(25);
+const CHUNK: usize = 64 * 1024;
+
+/// Serves requests from stdin until nvst closes it, then removes `scratch`. Returns false, and
+/// does nothing, for a folder that is not a worker's.
+pub fn serve(scratch: &Path) -> bool {
+    let name = scratch.file_name().unwrap_or_default();
+    if !name.to_string_lossy().starts_with(super::SCRATCH_PREFIX) {
+        return false;
+    }
+    // A session of our own keeps signals to nvst's group from ending us before our children.
+    let _ = rustix::process::setsid();
+    tree::adopt_orphans();
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::set_name(c"nvst-worker");
+    // An error here means that nvst is gone, so there is nobody to tell.
+    let _ = serve_requests(&scratch.join("tmp"));
+    remove_tree(scratch);
+    true
+}
+
+fn serve_requests(tmp: &Path) -> io::Result<()> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut relay = Relay { socket, outbox: Vec::new(), chunk: vec![0; CHUNK], hung_up: false };
+    loop {
+        let spec = relay.next_request()?;
+        let finished = match empty_folder(tmp).and_then(|()| start(&spec, tmp)) {
+            Ok(child) => Job::new(child, &spec).finish(&mut relay, spec.timeout),
+            Err(cause) => {
+                let program = Path::new(&spec.program).display();
+                let ending = Ending::Unknown(format!("could not start {program}: {cause}"));
+                Finished { ending, timed_out: false }
+            }
+        };
+        frame(&Reply::Finished(finished), &mut relay.outbox);
+        relay.flush();
+    }
+}
+
+fn empty_folder(folder: &Path) -> io::Result<()> {
+    if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) {
+        return Ok(());
+    }
+    remove_tree(folder);
+    std::fs::create_dir_all(folder)
+}
+
+fn start(spec: &Spec, tmp: &Path) -> io::Result<Child> {
+    let mut command = Command::new(&spec.program);
+    for (name, value) in &spec.env {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    let stdin = match spec.input {
+        Input::Nothing => Stdio::null(),
+        Input::Bytes(_) => Stdio::piped(),
+    };
+    // In a group of its own, the program's `kill 0` does not reach the worker.
+    command.args(&spec.args).current_dir(&spec.dir).env("NVST_TMP", tmp).process_group(0);
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+}
+
+/// The socket to nvst. Sending never blocks a job, so deadlines hold while nvst is suspended.
+struct Relay {
+    socket: UnixStream,
+    outbox: Vec<u8>,
+    chunk: Vec<u8>,
+    hung_up: bool,
+}
+
+impl Relay {
+    fn next_request(&mut self) -> io::Result<Spec> {
+        let mut length = [0; 4];
+        self.socket.read_exact(&mut length)?;
+        let mut body = vec![0; u32::from_le_bytes(length) as usize];
+        self.socket.read_exact(&mut body)?;
+        postcard::from_bytes(&body).map_err(io::Error::other)
+    }
+
+    fn send(&mut self, flags: rustix::net::SendFlags) {
+        match rustix::net::send(&self.socket, &self.outbox, flags) {
+            Ok(sent) => drop(self.outbox.drain(..sent)),
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            Err(_) => (self.hung_up, self.outbox) = (true, Vec::new()),
+        }
+    }
+
+    fn flush(&mut self) {
+        while !self.outbox.is_empty() {
+            self.send(rustix::net::SendFlags::empty());
+        }
+    }
+
+    /// Moves one chunk from `pipe` to the outbox. Returns whether there was any.
+    fn forward(&mut self, stream: Stream, pipe: &mut Option<OwnedFd>) -> bool {
+        let Some(fd) = pipe else { return false };
+        match rustix::io::read(&*fd, &mut self.chunk[..]) {
+            Ok(length @ 1..) => {
+                frame(&Reply::Output(stream, &self.chunk[..length]), &mut self.outbox);
+                return true;
+            }
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            Ok(0) | Err(_) => *pipe = None,
+        }
+        false
+    }
+}
+
+struct Job<'a> {
+    child: Child,
+    status: Option<ExitStatus>,
+    stdin: Option<OwnedFd>,
+    unsent: &'a [u8],
+    outputs: [(Stream, Option<OwnedFd>); 2],
+}
+
+impl<'a> Job<'a> {
+    fn new(mut child: Child, spec: &'a Spec) -> Self {
+        fn nonblocking(pipe: Option<impl Into<OwnedFd>>) -> Option<OwnedFd> {
+            pipe.map(Into::into).filter(|fd| ioctl_fionbio(fd, true).is_ok())
+        }
+        Self {
+            status: None,
+            stdin: nonblocking(child.stdin.take()),
+            unsent: if let Input::Bytes(bytes) = &spec.input { bytes } else { &[] },
+            outputs: [
+                (Stream::Stdout, nonblocking(child.stdout.take())),
+                (Stream::Stderr, nonblocking(child.stderr.take())),
+            ],
+            child,
+        }
+    }
+
+    fn finish(mut self, relay: &mut Relay, timeout: Option<Duration>) -> Finished {
+        let timed_out = self.wait(relay, timeout);
+        self.end_descendants(relay);
+        for (stream, pipe) in &mut self.outputs {
+            // Bounded, since a process that we may not signal could write for ever.
+            let _ = (0..64).take_while(|_| relay.forward(*stream, pipe)).count();
+        }
+        let ending = match self.status.map(|status| (status.code(), status.signal())) {
+            Some((Some(code), _)) => Ending::Exited(code),
+            Some((_, Some(signal))) => Ending::Signalled(signal),
+            _ => Ending::Unknown("could not be ended".into()),
+        };
+        Finished { ending, timed_out }
+    }
+
+    /// Waits for the child's exit, nvst's hang-up or the deadline. Returns whether it timed out.
+    fn wait(&mut self, relay: &mut Relay, timeout: Option<Duration>) -> bool {
+        let start = Instant::now();
+        while self.status.is_none() && !relay.hung_up {
+            let left = timeout.map_or(TICK, |timeout| timeout.saturating_sub(start.elapsed()));
+            if left.is_zero() {
+                return true;
+            }
+            let quiet = self.outputs.iter().all(|(_, pipe)| pipe.is_none());
+            if quiet && self.stdin.is_none() {
+                self.status = self.child.wait_timeout(left.min(TICK)).ok().flatten();
+                if self.status.is_some() {
+                    break;
+                }
+                self.pump(relay, Duration::ZERO);
+            } else {
+                self.pump(relay, left.min(TICK));
+            }
+            self.reap();
+        }
+        false
+    }
+
+    fn end_descendants(&mut self, relay: &mut Relay) {
+        let group = Pid::from_child(&self.child);
+        if self.reap() {
+            tree::terminate(|pause| {
+                self.pump(relay, pause);
+                if self.reap() { tree::descendants(|_| false) } else { Vec::new() }
+            });
+            self.reap();
+        }
+        // Without a subreaper, orphans can only be found by their group.
+        if cfg!(not(target_os = "linux")) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+
+    /// Collects every child that has ended, adopted ones too: a test may be waiting for one to
+    /// vanish. Returns whether any child is left.
+    fn reap(&mut self) -> bool {
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == Pid::from_child(&self.child) => {
+                    self.status.get_or_insert(ExitStatus::from_raw(status.as_raw()));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
+        }
+    }
+
+    /// Waits up to `pause` for a pipe to be ready, and moves what can be moved.
+    fn pump(&mut self, relay: &mut Relay, pause: Duration) {
+        let backed_up = !relay.outbox.is_empty();
+        let mut wanted = if relay.hung_up { PollFlags::empty() } else { PollFlags::IN };
+        wanted.set(PollFlags::OUT, backed_up);
+        let mut fds = Vec::with_capacity(4);
+        fds.extend((!wanted.is_empty()).then(|| PollFd::new(&relay.socket, wanted)));
+        fds.extend(self.stdin.iter().map(|fd| PollFd::new(fd, PollFlags::OUT)));
+        let readable = self.outputs.iter().filter_map(|(_, pipe)| pipe.as_ref());
+        fds.extend(readable.filter(|_| !backed_up).map(|fd| PollFd::new(fd, PollFlags::IN)));
+        let _ = poll(&mut fds, Timespec::try_from(pause).ok().as_ref());
+        // nvst sends nothing during a job, so a readable socket is a closed one.
+        relay.hung_up = relay.hung_up || !(fds[0].revents() - PollFlags::OUT).is_empty();
+
+        if let Some(stdin) = &self.stdin {
+            match rustix::io::write(stdin, self.unsent) {
+                Ok(written) => self.unsent = &self.unsent[written..],
+                Err(Errno::AGAIN | Errno::INTR) => {}
+                Err(_) => self.unsent = &[],
+            }
+            self.stdin.take_if(|_| self.unsent.is_empty());
+        }
+        if !backed_up {
+            for (stream, pipe) in &mut self.outputs {
+                relay.forward(*stream, pipe);
+            }
+        }
+        if !relay.outbox.is_empty() {
+            relay.send(rustix::net::SendFlags::DONTWAIT);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The worker processes that this nvst has started, so that none outlives it.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, getsid, waitid, waitpid};
+
+use super::tree;
+use crate::project::write::remove_tree;
+
+/// The hidden subcommand that makes this binary a worker.
+pub const WORKER_COMMAND: &str = "__worker";
+pub const SCRATCH_PREFIX: &str = "nvst-worker-";
+
+struct Registry {
+    workers: Vec<(Child, PathBuf)>,
+    /// Children that we had before the first worker, as after `server & exec nvst`.
+    inherited: Vec<Pid>,
+}
+
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
+    // If a worker is killed, what ran under it falls to us.
+    tree::adopt_orphans();
+    let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let has_children = waitid(WaitId::All, peek).is_ok();
+    let inherited = if has_children { tree::descendants(|_| false) } else { Vec::new() };
+    Mutex::new(Registry { workers: Vec::new(), inherited })
+});
+
+fn registry() -> MutexGuard<'static, Registry> {
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts a worker that listens on `socket`. Returns its id and its scratch folder.
+pub fn start(socket: OwnedFd) -> io::Result<(Pid, PathBuf)> {
+    let mut registry = registry();
+    let scratch = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir()?;
+    // This name still works after a test has rebuilt or replaced the binary.
+    let running = Path::new("/proc/self/exe");
+    let program = if running.exists() { running.to_owned() } else { std::env::current_exe()? };
+    let child = Command::new(program)
+        .arg0("nvst")
+        .arg(WORKER_COMMAND)
+        .arg(scratch.path())
+        .stdin(socket)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let (pid, scratch) = (Pid::from_child(&child), scratch.keep());
+    registry.workers.push((child, scratch.clone()));
+    Ok((pid, scratch))
+}
+
+/// Cleans up after a worker that stopped answering.
+pub fn bury(pid: Pid) {
+    let mut registry = registry();
+    if let Some(at) = registry.workers.iter().position(|(child, _)| Pid::from_child(child) == pid) {
+        let _ = registry.workers[at].0.kill();
+        registry.wait_for(at);
+    }
+}
+
+/// Waits until every worker has ended its children and left. All handles must be dropped first.
+pub fn wait_for_workers() {
+    let mut registry = registry();
+    while let Some(last) = registry.workers.len().checked_sub(1) {
+        registry.wait_for(last);
+    }
+}
+
+impl Registry {
+    fn wait_for(&mut self, at: usize) {
+        let (mut child, scratch) = self.workers.swap_remove(at);
+        if !child.wait().is_ok_and(|status| status.success()) {
+            self.end_orphans();
+            remove_tree(&scratch);
+        }
+    }
+
+    fn end_orphans(&self) {
+        let spare = |pid: Pid| {
+            self.inherited.contains(&pid)
+                || self.workers.iter().any(|(worker, _)| Pid::from_child(worker) == pid)
+                || getsid(Some(pid)) == getsid(None)
+        };
+        tree::terminate(|pause| {
+            std::thread::sleep(pause);
+            let mut orphans = tree::descendants(spare);
+            orphans.retain(|pid| !matches!(waitpid(Some(*pid), WaitOptions::NOHANG), Ok(Some(_))));
+            orphans
+        });
+    }
+}

@@ -1,0 +1,78 @@
+//! `.agents/nvst.toml`: defaults for flags. What narrows or weakens a run is a flag only.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::read;
+use crate::error::{Error, Result};
+use crate::text::{self, Timeout, pattern};
+
+const FLAGS_ONLY: [&str; 9] = [
+    "agent",
+    "trust-agent",
+    "allow-changes",
+    "only",
+    "rerun-failed",
+    "resume",
+    "shard",
+    "replay",
+    "plan",
+];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub timeout: Option<Timeout>,
+    pub agent_timeout: Option<Timeout>,
+    pub retry_on_fail: Option<u32>,
+    pub iterations: Option<NonZeroU32>,
+    pub workers: Option<NonZeroU16>,
+    pub model: Option<String>,
+    pub keep_runs: Option<NonZeroUsize>,
+    pub agents: BTreeMap<String, AgentConfig>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentConfig {
+    /// The program and its first arguments.
+    pub command: Vec<String>,
+    /// Added after the provider's own arguments.
+    pub args: Vec<String>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let Some(source) = read::optional(path)? else { return Ok(Self::default()) };
+        let name = text::path(path);
+        toml::from_str(&source).map_err(|bad| {
+            read::refuse_conflict(&name, &source)
+                .err()
+                .unwrap_or_else(|| explain(&name, &source, &bad))
+        })
+    }
+}
+
+fn explain(name: &str, source: &str, bad: &toml::de::Error) -> Error {
+    let offset = source.floor_char_boundary(bad.span().map_or(0, |span| span.start));
+    let place = read::place(name, source, offset);
+    let Some(unknown) = pattern!("^unknown field `(.*?)`, (.*)").captures(bad.message()) else {
+        let start = source[..offset].rfind('\n').map_or(0, |at| at + 1);
+        let line = text::one_line(source[start..].lines().next().unwrap_or_default(), 100);
+        return Error::invalid(format!("{place}: {}", bad.message().trim()))
+            .hint(format!("Mend this line: {line}"));
+    };
+    let key = &unknown[1];
+    let known: Vec<_> = unknown[2].split('`').skip(1).step_by(2).collect();
+    let hint = match text::closest(key, known.iter().copied()) {
+        _ if FLAGS_ONLY.contains(&key) => {
+            format!("It cannot be a default. Pass `--{key}` instead.")
+        }
+        Some(guess) => format!("Did you mean `{guess}`?"),
+        None => format!("The keys here are {}.", known.join(", ")),
+    };
+    Error::invalid(format!("{place}: unknown key `{key}`")).hint(hint)
+}

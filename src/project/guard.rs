@@ -1,0 +1,103 @@
+//! Notices when the project changes under an agent, or under a check that an agent wrote.
+//!
+//! All attempts in flight share one baseline. A test that starts after another agent's edit would
+//! see no change in a snapshot of its own, and could pass on the edited code.
+
+use std::path::{Path, PathBuf};
+
+use tokio::sync::Mutex;
+
+use super::snapshot::{Camera, Change, Snapshot};
+use crate::error::Result;
+
+/// Who is at work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Actor {
+    /// May change nothing.
+    Agent,
+    /// May add files.
+    AgentCheck,
+    /// May do anything, as long as nothing watched runs beside it.
+    UserCheck,
+}
+
+pub struct Guard {
+    root: PathBuf,
+    watch: Option<Mutex<Watch>>,
+}
+
+struct Watch {
+    camera: Camera,
+    baseline: Snapshot,
+    agents: usize,
+    agent_checks: usize,
+    /// Once set, it is held against every attempt that ends later.
+    changes: Vec<Change>,
+}
+
+impl Guard {
+    /// A guard that watches through `camera`, or lets everything be without one.
+    pub fn new(root: &Path, camera: Option<Camera>) -> Self {
+        let watch = camera.map(|camera| {
+            let baseline = Snapshot::default();
+            Mutex::new(Watch { camera, baseline, agents: 0, agent_checks: 0, changes: Vec::new() })
+        });
+        Self { root: root.to_owned(), watch }
+    }
+
+    /// Runs `work`, and returns with its result the changes that it is blamed for.
+    pub async fn during<T>(
+        &self,
+        actor: Actor,
+        work: impl Future<Output = T>,
+    ) -> Result<(T, Vec<Change>)> {
+        let Some(watch) = &self.watch else { return Ok((work.await, Vec::new())) };
+        watch.lock().await.enter(actor).await?;
+        let result = work.await;
+        Ok((result, watch.lock().await.leave(actor).await?))
+    }
+
+    /// Lets nvst itself write a watched file.
+    pub async fn own_write(&self, path: &Path, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Some(watch) = &self.watch else { return write() };
+        let mut watch = watch.lock().await;
+        write()?;
+        watch.baseline.accept(&self.root, path);
+        Ok(())
+    }
+}
+
+impl Watch {
+    fn is_idle(&self) -> bool {
+        self.agents + self.agent_checks == 0
+    }
+
+    async fn enter(&mut self, actor: Actor) -> Result<()> {
+        if actor != Actor::UserCheck && self.is_idle() {
+            self.baseline = self.camera.take().await?;
+        }
+        self.agents += usize::from(actor == Actor::Agent);
+        self.agent_checks += usize::from(actor == Actor::AgentCheck);
+        Ok(())
+    }
+
+    async fn leave(&mut self, actor: Actor) -> Result<Vec<Change>> {
+        if self.changes.is_empty() && !self.is_idle() {
+            let now = self.camera.take().await?;
+            self.changes = now.changes_since(&self.baseline);
+            if self.agents == 0 {
+                self.changes.retain(|change| !matches!(change, Change::New(_)));
+            }
+            // Files that a check added are now the project's, unless a check may still be
+            // writing to them.
+            if self.changes.is_empty()
+                && self.agent_checks <= usize::from(actor == Actor::AgentCheck)
+            {
+                self.baseline = now;
+            }
+        }
+        self.agents -= usize::from(actor == Actor::Agent);
+        self.agent_checks -= usize::from(actor == Actor::AgentCheck);
+        Ok(self.changes.clone())
+    }
+}

@@ -1,0 +1,241 @@
+//! JSON as people write it (comments, trailing commas), with errors that name the place.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonschema::error::ValidationErrorKind;
+use serde_json::{Map, Value};
+
+use super::{read, write};
+use crate::error::{Error, Result};
+use crate::text;
+
+const MAX_DEPTH: usize = 64;
+
+/// Only what has one meaning: a missing comma could be two items or one.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub struct Document {
+    pub value: Value,
+    pub name: String,
+    path: PathBuf,
+    text: String,
+}
+
+impl Document {
+    pub fn optional(path: &Path) -> Result<Option<Self>> {
+        read::optional(path)?.map(|text| Self::parse(path, text)).transpose()
+    }
+
+    pub fn parse(path: &Path, text: String) -> Result<Self> {
+        let name = text::path(path);
+        let at = |offset, problem: &dyn Display| {
+            Error::invalid(format!("{}: {problem}", read::place(&name, &text, offset)))
+        };
+        let value = match jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX) {
+            Ok(parsed) => match parsed.value {
+                Some(tree) => convert(tree, 1).map_err(|(offset, why)| at(offset, &why))?,
+                None => {
+                    return Err(Error::invalid(format!("{name} is empty"))
+                        .hint("It must hold a JSON object. Restore it, or write it again."));
+                }
+            },
+            Err(bad) => {
+                read::refuse_conflict(&name, &text)?;
+                let offset = bad.range().start;
+                return Err(match bad.kind() {
+                    jsonc_parser::errors::ParseErrorKind::NestingDepthExceeded => {
+                        at(offset, &too_deep())
+                    }
+                    kind => at(offset, &format!("not valid JSON: {kind}"))
+                        .hint(syntax_hint(&text[text.floor_char_boundary(offset)..])),
+                });
+            }
+        };
+        Ok(Self { value, name, path: path.to_owned(), text })
+    }
+
+    /// An error about the value at a JSON pointer.
+    pub fn error_at(&self, pointer: &str, problem: impl Display) -> Error {
+        let place = read::place(&self.name, &self.text, self.offset_of(pointer));
+        Error::invalid(match dotted(pointer) {
+            path if path.is_empty() => format!("{place}: {problem}"),
+            path => format!("{place}: {path}: {problem}"),
+        })
+    }
+
+    /// Checks the value against a schema. The `description` of the part that fails is the hint.
+    pub fn validate(&self, schema: &str) -> Result<()> {
+        let schema: Value = serde_json::from_str(schema).expect("our schemas are JSON");
+        let validator = jsonschema::validator_for(&schema).expect("our schemas are valid");
+        let Err(fault) = validator.validate(&self.value) else { return Ok(()) };
+        let found = text::head(&fault.instance().to_string(), 60).into_owned();
+        let mut rule =
+            fault.schema_path().as_str().rsplit_once('/').unwrap_or_default().0.to_owned();
+        let problem = match fault.kind() {
+            ValidationErrorKind::Required { property } => {
+                let key = property.as_str().unwrap_or_default();
+                let known = schema.pointer(&format!("{rule}/properties"));
+                let unknown = |name: &&str| known.is_none_or(|known| known.get(name).is_none());
+                let present = fault.instance().as_object().into_iter().flat_map(Map::keys);
+                let guess = text::closest(key, present.map(String::as_str).filter(unknown));
+                rule = format!("{rule}/properties/{key}");
+                match guess {
+                    Some(typo) => format!("`{key}` is missing; did you mean it by `{typo}`?"),
+                    None => format!("`{key}` is missing"),
+                }
+            }
+            ValidationErrorKind::Pattern { .. } | ValidationErrorKind::AnyOf { .. } => {
+                format!("{found} is not allowed here")
+            }
+            ValidationErrorKind::MinItems { .. } => "the list is empty".into(),
+            ValidationErrorKind::MaxItems { limit } => {
+                format!("more than the limit of {limit} items")
+            }
+            _ => fault.masked_with(found).to_string(),
+        };
+        let mut error = self.error_at(fault.instance_path().as_str(), problem);
+        let advice = schema.pointer(&format!("{rule}/description")).and_then(Value::as_str);
+        error.hint = advice.map(str::to_owned);
+        Err(error)
+    }
+
+    /// Sets the values at the given paths and saves the file. All else stays as it was written,
+    /// comments and order included.
+    pub fn save_with(&self, edits: &[(&[&str], Value)]) -> Result<()> {
+        let root = CstRootNode::parse(&self.text, &SYNTAX).expect("the text was parsed before");
+        for (keys, value) in edits {
+            let Some((last, parents)) = keys.split_last() else { continue };
+            let top = root.object_value_or_set();
+            let object = parents.iter().fold(top, |object, key| object.object_value_or_set(key));
+            match object.get(last) {
+                Some(property) => property.set_value(to_input(value)),
+                None => drop(object.append(last, to_input(value))),
+            }
+        }
+        write::text(&self.path, &root.to_string())
+    }
+
+    fn offset_of(&self, pointer: &str) -> usize {
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
+        let Some(tree) = parsed.ok().and_then(|parsed| parsed.value) else { return 0 };
+        let mut node = &tree;
+        for key in keys_of(pointer) {
+            let child = match node {
+                ast::Value::Object(object) => object.get(&key).map(|property| &property.value),
+                ast::Value::Array(array) => {
+                    key.parse().ok().and_then(|n: usize| array.elements.get(n))
+                }
+                _ => None,
+            };
+            let Some(child) = child else { break };
+            node = child;
+        }
+        node.start()
+    }
+}
+
+fn too_deep() -> String {
+    format!("nested deeper than the limit of {MAX_DEPTH} levels")
+}
+
+fn syntax_hint(rest: &str) -> &'static str {
+    match rest.chars().next() {
+        Some('“' | '”' | '‘' | '’' | '\'') => "JSON needs straight double quotes: \".",
+        Some('`') => "Take the Markdown code fence off, so that only the JSON is left.",
+        _ => "Look for a missing comma, quote or bracket at or just before this place.",
+    }
+}
+
+fn convert(node: ast::Value<'_>, depth: usize) -> Result<Value, (usize, String)> {
+    let start = node.start();
+    Ok(match node {
+        ast::Value::Object(_) | ast::Value::Array(_) if depth > MAX_DEPTH => {
+            return Err((start, too_deep()));
+        }
+        ast::Value::Object(object) => {
+            let mut map = Map::with_capacity(object.properties.len());
+            for property in object.properties {
+                let key = property.name.into_string();
+                if map.contains_key(&key) {
+                    let why = format!("the key `{key}` is given twice; remove one of them");
+                    return Err((property.range.start, why));
+                }
+                map.insert(key, convert(property.value, depth + 1)?);
+            }
+            Value::Object(map)
+        }
+        ast::Value::Array(array) => array
+            .elements
+            .into_iter()
+            .map(|item| convert(item, depth + 1))
+            .collect::<Result<_, _>>()?,
+        ast::Value::StringLit(string) => Value::String(string.value.into_owned()),
+        ast::Value::NumberLit(number) => Value::Number(
+            number.value.parse().map_err(|_| (start, "this number is out of range".to_owned()))?,
+        ),
+        ast::Value::BooleanLit(boolean) => Value::Bool(boolean.value),
+        ast::Value::NullKeyword(_) => Value::Null,
+    })
+}
+
+fn to_input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(value) => CstInputValue::Number(value.to_string()),
+        Value::String(value) => CstInputValue::String(value.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(to_input).collect()),
+        Value::Object(map) => {
+            CstInputValue::Object(map.iter().map(|(k, v)| (k.clone(), to_input(v))).collect())
+        }
+    }
+}
+
+fn keys_of(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+}
+
+/// `/a/0/b` as `a[0].b`.
+fn dotted(pointer: &str) -> String {
+    keys_of(pointer).fold(String::new(), |path, key| match key.parse::<usize>() {
+        Ok(index) => format!("{path}[{index}]"),
+        Err(_) if path.is_empty() => key,
+        Err(_) => format!("{path}.{key}"),
+    })
+}
+
+/// A string or a number as trimmed text; `None` if it is blank or anything else.
+pub fn text_of(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Value::Number(number) => Some(match number.as_f64() {
+            Some(float) if number.is_f64() => float.to_string(),
+            _ => number.to_string(),
+        }),
+        _ => None,
+    }
+}
+
+/// A list of texts, where one text stands for a list of one.
+pub fn texts_of(value: &Value) -> Vec<String> {
+    match value {
+        Value::Array(items) => items.iter().filter_map(text_of).collect(),
+        other => text_of(other).into_iter().collect(),
+    }
+}

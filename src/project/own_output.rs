@@ -1,0 +1,45 @@
+//! Finds the files that our stdout and stderr end up in, which are no part of the project.
+
+use std::fs;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
+
+/// A device and an inode.
+pub type FileId = (u64, u64);
+
+pub fn id(meta: &fs::Metadata) -> FileId {
+    (meta.dev(), meta.ino())
+}
+
+/// The targets of `> run.log`, and on Linux of `| tee run.log` too.
+pub fn files() -> Vec<FileId> {
+    let (stdout, stderr) = (std::io::stdout(), std::io::stderr());
+    let streams = [stdout.as_fd(), stderr.as_fd()]
+        .map(|fd| fd.try_clone_to_owned().and_then(|fd| fs::File::from(fd).metadata()).ok());
+    let mut pending: Vec<_> = streams.into_iter().flatten().collect();
+    let mut found = Vec::new();
+    while let Some(sink) = pending.pop() {
+        if found.contains(&id(&sink)) {
+            continue;
+        }
+        found.push(id(&sink));
+        if sink.file_type().is_fifo() {
+            let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+            for fds in processes.map(|process| process.path().join("fd")) {
+                if fs::metadata(fds.join("0")).is_ok_and(|stdin| id(&stdin) == id(&sink)) {
+                    pending.extend(open_for_writing(&fds));
+                }
+            }
+        }
+    }
+    found
+}
+
+fn open_for_writing(fds: &Path) -> impl Iterator<Item = fs::Metadata> {
+    let links = fs::read_dir(fds).into_iter().flatten().flatten();
+    // The mode of such a link tells how the file was opened.
+    links
+        .filter(|link| link.metadata().is_ok_and(|meta| meta.mode() & 0o200 != 0))
+        .filter_map(|link| fs::metadata(link.path()).ok())
+}

@@ -1,0 +1,88 @@
+//! The one way to read a user's text file: bounded, and in the encodings that editors save.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::text;
+
+const MIB: u64 = 1024 * 1024;
+const LIMIT: u64 = 16 * MIB;
+
+/// The file's text without a byte order mark, or `None` if there is no such file.
+pub fn optional(path: &Path) -> Result<Option<String>> {
+    optional_up_to(path, LIMIT)
+}
+
+pub fn required(path: &Path) -> Result<String> {
+    optional(path)?.ok_or_else(|| missing(path))
+}
+
+pub fn missing(path: &Path) -> Error {
+    Error::invalid(format!("{} does not exist", text::path(path)))
+}
+
+/// As [`optional`], for files that nvst wrote, which may be larger than any input.
+pub fn optional_up_to(path: &Path, limit: u64) -> Result<Option<String>> {
+    let name = text::path(path);
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(Error::invalid(format!("cannot read {name}: {cause}"))),
+        Ok(length) if length as u64 > limit => {
+            Err(Error::invalid(format!("{name} is larger than the limit of {} MiB", limit / MIB))
+                .hint("Split it, or take out what does not belong in it."))
+        }
+        Ok(_) => decode(bytes).map(Some).map_err(|line| {
+            Error::invalid(format!("{name}:{line}: the text is neither UTF-8 nor UTF-16"))
+                .hint("Save the file as UTF-8.")
+        }),
+    }
+}
+
+/// Decodes the bytes, or gives the line that cannot be decoded. A legacy code page is not
+/// guessed at: a wrong guess would change what a command does.
+fn decode(bytes: Vec<u8>) -> Result<String, usize> {
+    let from_pair = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => Some(u16::from_le_bytes as fn([u8; 2]) -> u16),
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => Some(u16::from_be_bytes as fn([u8; 2]) -> u16),
+        _ => None,
+    };
+    let mut text = match from_pair {
+        Some(from_pair) => {
+            let mut text = String::new();
+            let (pairs, odd) = bytes.as_chunks::<2>();
+            for unit in char::decode_utf16(pairs.iter().copied().map(from_pair)) {
+                text.push(unit.map_err(|_| line_of(text.as_bytes()))?);
+            }
+            if odd.is_empty() { text } else { return Err(line_of(text.as_bytes())) }
+        }
+        None => String::from_utf8(bytes)
+            .map_err(|bad| line_of(&bad.as_bytes()[..bad.utf8_error().valid_up_to()]))?,
+    };
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    // Old DOS tools end a file with Ctrl-Z.
+    text.truncate(text.trim_end_matches('\x1a').len());
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
+}
+
+fn line_of(before: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', before).count() + 1
+}
+
+/// `name:line:column` of a byte offset.
+pub fn place(name: &str, text: &str, offset: usize) -> String {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+    format!("{name}:{}:{column}", line_of(before.as_bytes()))
+}
+
+/// Refuses a file that git left in the middle of a merge.
+pub fn refuse_conflict(name: &str, text: &str) -> Result<()> {
+    match text.lines().position(|line| line.starts_with("<<<<<<< ") || line == "<<<<<<<") {
+        Some(at) => Err(Error::invalid(format!("{name}:{}: a merge conflict marker", at + 1))
+            .hint("Resolve the conflict, then run nvst again.")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,124 @@
+//! `.agents/state.json`, which other tools own as much as we do.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::json::{Document, text_of};
+use super::read;
+use crate::error::Result;
+use crate::text::{Timestamp, pattern};
+
+const SCHEMA: &str = include_str!("../../schemas/state.schema.json");
+const PLAN_STATUS: &str = "/phases/prototype/test_plan/status";
+
+/// Six digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+pub struct Iteration(u32);
+
+impl Iteration {
+    /// The iteration in a name such as `it_000007_TP.json`.
+    pub fn in_file_name(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_str()?;
+        pattern!(r"(?:^|[^a-zA-Z])[iI][tT]_([0-9]{1,6})(?:[^0-9]|$)").captures(name)?[1]
+            .parse()
+            .ok()
+    }
+}
+
+impl FromStr for Iteration {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.trim().trim_start_matches(['i', 'I', 't', 'T', '_']);
+        match digits.parse() {
+            Ok(number @ ..1_000_000) => Ok(Self(number)),
+            _ => Err(format!("`{text}` is not an iteration such as 000007")),
+        }
+    }
+}
+
+impl TryFrom<String> for Iteration {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Iteration> for String {
+    fn from(iteration: Iteration) -> Self {
+        iteration.to_string()
+    }
+}
+
+impl Display for Iteration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:06}", self.0)
+    }
+}
+
+/// The values of `test_execution.status` that we write.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Execution {
+    InProgress,
+    Completed,
+    Failed,
+}
+
+pub struct State {
+    pub iteration: Iteration,
+    document: Document,
+}
+
+impl State {
+    pub fn load(path: &Path) -> Result<Self> {
+        let document = Document::optional(path)?.ok_or_else(|| {
+            read::missing(path)
+                .hint("Run `nvst init` to make one, or name a plan with `--plan FILE`.")
+        })?;
+        document.validate(SCHEMA)?;
+        let iteration = text_of(&document.value["current_iteration"]).unwrap_or_default().parse();
+        let iteration = iteration.map_err(|why| document.error_at("/current_iteration", why))?;
+        Ok(Self { iteration, document })
+    }
+
+    pub fn require_approved_plan(&self) -> Result<()> {
+        let problem = match self.document.value.pointer(PLAN_STATUS).and_then(text_of) {
+            Some(status) if status.eq_ignore_ascii_case("created") => return Ok(()),
+            Some(status) => format!("is \"{status}\", but must be \"created\""),
+            None => "is missing, but must be \"created\"".to_owned(),
+        };
+        Err(self.document.error_at(PLAN_STATUS, problem).hint(
+            "Run `nvst approve test-plan` to approve the Markdown plan, or set the status by hand \
+             if the JSON plan is ready.",
+        ))
+    }
+
+    /// Keeps `test_execution` true, in a state that has it.
+    pub fn record_execution(&self, status: Execution, results_name: &str) -> Result<()> {
+        let step = self.document.value.pointer("/phases/prototype/test_execution");
+        if !step.is_some_and(Value::is_object) {
+            return Ok(());
+        }
+        self.save(
+            "nvst:execute-test-plan",
+            vec![
+                (&["phases", "prototype", "test_execution", "status"], serde_json::json!(status)),
+                (&["phases", "prototype", "test_execution", "file"], results_name.into()),
+            ],
+        )
+    }
+
+    fn save(&self, author: &str, mut edits: Vec<(&[&str], Value)>) -> Result<()> {
+        edits.push((&["last_updated"], Timestamp::now().to_string().into()));
+        edits.push((&["updated_by"], author.into()));
+        self.document.save_with(&edits)
+    }
+}

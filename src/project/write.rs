@@ -1,0 +1,103 @@
+//! The one way to write a file: whole or not at all.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use super::resolve;
+use crate::error::{Error, Result};
+
+/// Marks a file that is still being written.
+pub const TEMP_PREFIX: &str = ".nvst-tmp-";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// On disk before the call returns, for what the user would miss after a power cut.
+    Synced,
+    /// For what is soon replaced or can be made again.
+    Cached,
+}
+
+pub fn text(path: &Path, text: &str) -> Result<()> {
+    with(path, Durability::Synced, |out| out.write_all(text.as_bytes()))
+}
+
+pub fn json(path: &Path, durability: Durability, value: &impl Serialize) -> Result<()> {
+    with(path, durability, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        out.write_all(b"\n")
+    })
+}
+
+/// Replaces `path` with what `fill` writes. It follows links, keeps the file's mode, and makes
+/// the folders above it.
+pub fn with(
+    path: &Path,
+    durability: Durability,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(64 * 1024, file);
+        fill(&mut out).and_then(|()| out.flush())
+    };
+    let replace = || {
+        if is_device(path) {
+            return fill(&File::options().write(true).open(path)?);
+        }
+        let target = resolve(path);
+        let temp = beside(&target)?;
+        fill(temp.as_file())?;
+        if durability == Durability::Synced {
+            temp.as_file().sync_data()?;
+        }
+        temp.persist(&target).map(drop).map_err(|failed| failed.error)
+    };
+    replace().map_err(|cause| Error::cannot_write(path, &cause))
+}
+
+/// Renaming over `/dev/null` or a pipe would destroy it.
+fn is_device(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|meta| !meta.is_file() && !meta.is_dir())
+}
+
+fn beside(target: &Path) -> io::Result<NamedTempFile> {
+    let old = fs::metadata(target).ok();
+    if old.as_ref().is_some_and(fs::Metadata::is_dir) {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    let folder = target.parent().unwrap_or(target);
+    fs::create_dir_all(folder)?;
+    let temp = tempfile::Builder::new()
+        .prefix(TEMP_PREFIX)
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    if let Some(old) = old {
+        temp.as_file().set_permissions(old.permissions())?;
+    }
+    Ok(temp)
+}
+
+/// Removes a folder of our own, as far as that is possible.
+pub fn remove_tree(path: &Path) {
+    fn unlock(folder: &Path) {
+        let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                unlock(&entry.path());
+            }
+        }
+    }
+    match fs::symlink_metadata(path) {
+        Ok(meta) if !meta.is_dir() => drop(fs::remove_file(path)),
+        // Go's module cache, for one, makes its folders read-only.
+        Ok(_) if fs::remove_dir_all(path).is_err() => {
+            unlock(path);
+            let _ = fs::remove_dir_all(path);
+        }
+        _ => {}
+    }
+}

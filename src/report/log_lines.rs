@@ -1,0 +1,21 @@
+//! Stdout: one line for each attempt, and nothing else.
+
+use crate::console;
+use crate::engine::{Event, Kind, Listener, Results};
+use crate::error::Result;
+
+pub struct LogLines;
+
+impl Listener for LogLines {
+    fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
+        let Event::AttemptFinished { test, attempt, .. } = event else { return Ok(()) };
+        let which = match results.kind {
+            Kind::TestPlan => {
+                format!("iteration=it_{} test_index={}", results.iteration, test.index)
+            }
+        };
+        let outcome = if attempt.status.is_pass() { "passed" } else { "failed" };
+        console::print(format_args!("{which} attempt={} outcome={outcome}", attempt.attempt));
+        Ok(())
+    }
+}

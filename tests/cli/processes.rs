@@ -1,0 +1,133 @@
+//! Nothing outlives its test, or nvst.
+
+use std::process::Stdio;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const HANGS: &str = "setsid sleep 300 & touch $OUT/started; wait";
+
+fn commands(commands: &[&str]) -> Project {
+    Project::with(commands.iter().map(|command| json!({"command": command})).collect())
+}
+
+fn start_until_it_hangs(project: &Project) -> std::process::Child {
+    let child = project.start("execute test-plan --agent none --timeout 10m");
+    eventually(|| project.beside("out/started").exists());
+    child
+}
+
+#[test]
+fn a_check_does_not_inherit_an_open_stdin() {
+    let project = commands(&["cat"]);
+    let mut command = project.command(NVST);
+    command.args(["execute", "test-plan", "--agent", "none"]).stdin(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let _open = child.stdin.take();
+    Ran::from(child).exits(0);
+}
+
+#[test]
+fn what_a_check_leaves_behind_is_gone_before_the_next_test() {
+    let project = commands(&[
+        "sleep 300 & echo $! >$OUT/a; setsid sleep 300 & echo $! >$OUT/b; echo hi",
+        "! kill -0 $(cat $OUT/a) && ! kill -0 $(cat $OUT/b)",
+    ]);
+    project.run("none").exits(0);
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_timeout_ends_new_sessions_and_what_ignores_sigterm() {
+    let stubborn = "(trap '' TERM; setsid sh -c 'while :; do sleep 1; done') & wait";
+    for script in [HANGS, stubborn, "kill -STOP $$"] {
+        let check = commands(&[script]);
+        check.run("none --timeout 500ms").exits(1);
+        assert_eq!(check.each("reason"), json!(["timeout"]));
+        check.assert_nothing_is_left();
+
+        let agent = Project::with(json!(["It works"])).agent(script);
+        agent.run("fake --timeout 500ms").exits(1);
+        assert_eq!(agent.each("reason"), json!(["agent_timeout"]));
+        agent.assert_nothing_is_left();
+    }
+}
+
+#[test]
+fn a_check_may_signal_its_own_group_and_wait_for_an_orphan_to_vanish() {
+    let project = commands(&[
+        "trap '' TERM; kill 0",
+        "(sleep 300 & echo $! >$OUT/pid); kill $(cat $OUT/pid); while kill -0 $(cat $OUT/pid); do sleep 0.01; done",
+    ]);
+    project.run("none").exits(0).logs(&["1.1 passed", "2.1 passed"]);
+}
+
+#[test]
+fn after_kill_9_nothing_runs_and_the_next_run_is_not_locked_out() {
+    let project = commands(&["true"]);
+    project.run("none").exits(0);
+    project.plan(json!(["true", {"command": HANGS}]));
+    let child = start_until_it_hangs(&project);
+    eventually(|| project.results()["summary"]["passed"] == 1);
+    signal(&child, Signal::KILL);
+    Ran::from(child).logs(&["1.1 passed"]);
+    eventually(|| project.processes().is_empty());
+    project.assert_nothing_is_left();
+
+    let results = project.results();
+    assert_eq!((&results["complete"], &results["planPassed"]), (&json!(false), &json!(false)));
+    assert_eq!(results["notRun"][0]["reason"], "pending");
+    project.plan(json!(["true"]));
+    project.run("none").exits(0);
+}
+
+#[test]
+fn a_signal_keeps_what_has_finished_and_ends_the_rest() {
+    for (sent, code) in [(Signal::TERM, 143), (Signal::INT, 130)] {
+        let project = commands(&["true", HANGS, "true"]);
+        let child = start_until_it_hangs(&project);
+        signal(&child, sent);
+        Ran::from(child).exits(code).logs(&["1.1 passed"]);
+        project.assert_nothing_is_left();
+        assert_eq!(project.each("status"), json!(["passed"]));
+        assert_eq!(pluck(&project.results()["notRun"], "reason"), json!(vec!["interrupted"; 2]));
+    }
+}
+
+#[test]
+fn a_dead_worker_is_replaced_and_costs_no_attempt_the_first_time() {
+    let kills = "setsid sleep 300 & kill -9 $PPID; wait";
+    let once = format!("test -f $OUT/once || {{ touch $OUT/once; {kills}; }}");
+    let project = commands(&[&once, kills, "true"]);
+    project.run("none").exits(1).logs(&["1.1 passed", "2.1 failed", "3.1 passed"]);
+    assert_eq!(project.each("reason")[1], "worker_crash");
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_process_that_nvst_did_not_start_is_left_alone() {
+    let project = commands(&["kill -9 $PPID", "kill $(cat $OUT/other)"]);
+    let script = "setsid sleep 300 >/dev/null 2>&1 & echo $! >$OUT/other; exec $NVST execute test-plan --agent none";
+    project.shell(script).logs(&["1.1 failed", "2.1 passed"]);
+}
+
+#[test]
+fn exit_codes_survive_an_inherited_ignored_sigchld() {
+    let project = commands(&["exit 3", "true"]);
+    project.shell("trap '' CHLD; exec $NVST execute test-plan --agent none").exits(1);
+    assert_eq!(project.each("exitCode"), json!([3, 0]));
+}
+
+#[test]
+fn a_gigabyte_of_output_keeps_its_head_and_tail() {
+    let project = commands(&["echo first; head -c 1000000000 /dev/zero; echo; echo last; exit 1"]);
+    // The limit on data is what proves that the output is never held whole.
+    project
+        .shell("ulimit -d 200000; exec $NVST execute test-plan --agent none --timeout 10m")
+        .exits(1);
+    let attempt = &project.each("attempts")[0][0];
+    assert_eq!((&attempt["exitCode"], &attempt["output"]), (&json!(1), &json!("\nlast")));
+    let log = project.read(attempt["log"].as_str().unwrap());
+    assert_has(&log, &["--- stdout\nfirst\n", "999475724 bytes dropped", "\nlast\n"]);
+}

@@ -1,0 +1,245 @@
+//! A throwaway project, and nvst run in it with nothing inherited from the machine.
+
+mod ran;
+pub mod stub;
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+pub use ran::Ran;
+pub use serde_json::{Value, json};
+
+pub const NVST: &str = env!("CARGO_BIN_EXE_nvst");
+pub const PLAN: &str = ".agents/flow/it_000001_TP.json";
+pub const RESULTS: &str = ".agents/flow/it_000001_test-results.json";
+pub const STATE: &str = ".agents/state.json";
+pub const CONFIG: &str = ".agents/nvst.toml";
+
+/// The only programs on a test's PATH, so that no agent on this machine can be reached.
+const PROGRAMS: &str = "bash sh cat chmod cp cut date dirname env git grep head kill ln ls mkdir \
+    mktemp mv printf readlink rm sed seq setsid sleep sort tail tee touch tr uname wc yes";
+
+pub struct Project {
+    /// Holds the project, and beside it `bin`, `home`, `tmp` and `out`.
+    base: tempfile::TempDir,
+    pub root: PathBuf,
+    env: Vec<(String, String)>,
+}
+
+impl Project {
+    pub fn empty() -> Self {
+        let base = tempfile::tempdir().unwrap();
+        for folder in ["project", "bin", "home", "tmp", "out"] {
+            fs::create_dir(base.path().join(folder)).unwrap();
+        }
+        let root = base.path().join("project").canonicalize().unwrap();
+        let project = Self { base, root, env: Vec::new() };
+        for program in PROGRAMS.split_whitespace().filter_map(|name| which::which(name).ok()) {
+            project.link(&program);
+        }
+        project
+    }
+
+    /// A project with an approved plan of these tests.
+    pub fn with(tests: Value) -> Self {
+        let project = Self::empty();
+        let step = json!({"test_plan": {"status": "created"}});
+        let state = json!({"current_iteration": "000001", "phases": {"prototype": step}});
+        project.write(STATE, state.to_string());
+        project.plan(tests);
+        project
+    }
+
+    pub fn plan(&self, tests: Value) {
+        self.write(PLAN, json!({"automatedTests": tests}).to_string());
+    }
+
+    /// Defines the provider `fake`. Its script can call `answer STATUS [COMMAND]`, and finds the
+    /// prompt in `$OUT/prompt` once it has called `listen`.
+    pub fn agent(self, script: &str) -> Self {
+        let helpers = r#"echo "$NVST_TEST_INDEX" >>"$OUT/calls"
+            listen() { cat >"$OUT/prompt"; }
+            answer() { printf '{"status": "%s", "command": "%s", "notes": "my notes"}\n' "$1" "$2"; }"#;
+        self.program("fake-agent", &format!("{helpers}\n{script}"));
+        if !self.exists(CONFIG) {
+            self.write(CONFIG, "[agents.fake]\ncommand = [\"fake-agent\"]\n");
+        }
+        self
+    }
+
+    /// Puts a shell script on the project's PATH.
+    pub fn program(&self, name: &str, script: &str) {
+        let path = self.beside("bin").join(name);
+        // Written by a child: a file that this process has open could be inherited by another
+        // test's fork, and could then not be executed.
+        let mut writer = Command::new("/bin/sh");
+        writer.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0""#]).arg(&path).arg(script);
+        let _ = fs::remove_file(&path);
+        assert!(writer.status().unwrap().success());
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Puts a program of this machine on the project's PATH.
+    pub fn link(&self, program: &Path) {
+        symlink(program, self.beside("bin").join(program.file_name().unwrap())).unwrap();
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Makes it a git repository with everything committed.
+    pub fn committed(self) -> Self {
+        self.sh("git init -q -b main && git add -A && git commit -qm start --allow-empty");
+        self
+    }
+
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.base.path().join(name)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.root.join(path).exists()
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    #[track_caller]
+    pub fn json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.read(path)).unwrap()
+    }
+
+    /// A file in `$OUT`, where scripts can write without changing the project. Empty if missing.
+    pub fn out(&self, name: &str) -> String {
+        fs::read_to_string(self.beside("out").join(name)).unwrap_or_default()
+    }
+
+    pub fn agent_calls(&self) -> usize {
+        self.out("calls").lines().count()
+    }
+
+    /// The results file, which must fit its schema.
+    #[track_caller]
+    pub fn results(&self) -> Value {
+        self.valid(RESULTS, "results")
+    }
+
+    #[track_caller]
+    pub fn valid(&self, path: &str, schema: &str) -> Value {
+        let schema = fs::read(repository().join(format!("schemas/{schema}.schema.json"))).unwrap();
+        let value = self.json(path);
+        jsonschema::validate(&serde_json::from_slice(&schema).unwrap(), &value).unwrap();
+        value
+    }
+
+    /// One field of each result.
+    #[track_caller]
+    pub fn each(&self, field: &str) -> Value {
+        pluck(&self.results()["results"], field)
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).env_clear().stdin(Stdio::null());
+        for (name, folder) in [("PATH", "bin"), ("HOME", "home"), ("TMPDIR", "tmp"), ("OUT", "out")]
+        {
+            command.env(name, self.beside(folder));
+        }
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "nvst tests");
+            command.env(format!("GIT_{role}_EMAIL"), "tests@example.test");
+        }
+        command.env("GIT_CONFIG_NOSYSTEM", "1").env("NVST", NVST).envs(self.env.iter().cloned());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Runs a shell script, in which `$NVST` is the binary.
+    pub fn shell(&self, script: &str) -> Ran {
+        self.command("bash").args(["-c", script]).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.shell(script).exits(0).stdout
+    }
+
+    /// Starts nvst with these arguments, split at spaces.
+    pub fn start(&self, args: &str) -> Child {
+        self.command(NVST).args(args.split_whitespace()).spawn().unwrap()
+    }
+
+    pub fn nvst(&self, args: &str) -> Ran {
+        self.start(args).into()
+    }
+
+    /// `nvst execute test-plan --agent ...`
+    pub fn run(&self, agent_and_flags: &str) -> Ran {
+        self.nvst(&format!("execute test-plan --agent {agent_and_flags}"))
+    }
+
+    /// The command lines of the processes that were started in this project and still live.
+    pub fn processes(&self) -> Vec<String> {
+        let mark = self.base.path().to_string_lossy().into_owned();
+        let text = |path: PathBuf| {
+            String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+        };
+        let all = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
+        let ours = all.filter(|process| text(process.join("environ")).contains(&mark));
+        ours.map(|process| text(process.join("cmdline")).replace('\0', " ")).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_nothing_is_left(&self) {
+        assert_eq!(self.processes(), Vec::<String>::new());
+        let scratch: Vec<_> = fs::read_dir(self.beside("tmp")).unwrap().flatten().collect();
+        assert!(scratch.is_empty(), "{scratch:?}");
+    }
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The folder that `.ci/install-tools` filled.
+pub fn tools() -> PathBuf {
+    env::var_os("NVST_TEST_TOOLS").expect("NVST_TEST_TOOLS is set, as .ci/run does").into()
+}
+
+pub fn pluck(list: &Value, field: &str) -> Value {
+    list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+}
+
+/// Waits for a condition. The limit is there to end a broken test, not to measure anything.
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(90), "the condition never came true");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn signal(child: &Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
