@@ -56,7 +56,8 @@ pub async fn run(
     environment: &[(&str, OsString)],
     timeout: Timeout,
 ) -> Result<Ran, Fault> {
-    let (mut output, mut tally) = (Capture::default(), Tally::default());
+    let command = spec.args.last().map(|command| command.to_string_lossy()).unwrap_or_default();
+    let (mut output, mut tally) = (Capture::default(), Tally::new(&command));
     let sink = |stream, bytes: &[u8]| {
         output.push(stream, bytes);
         tally.push(stream, bytes);

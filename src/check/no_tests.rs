@@ -19,10 +19,14 @@ enum Meaning {
     Skipped,
     /// One test ran, or at least one.
     Some,
+    /// Node reports a file as one passing test if it is a plain script, and also if a filter
+    /// matched nothing in it. Only a filter in sight tells the two apart.
+    WholeFile,
+    Filter,
 }
 
 /// The first pattern that matches a line gives its meaning; `n` is its number.
-const SUMMARIES: [(&str, Meaning); 22] = [
+const SUMMARIES: [(&str, Meaning); 24] = [
     // cargo test, nextest
     (r"^test result: ok\. (?<n>\d+) passed", Meaning::Ran),
     (r"^\s*Summary \[.*\] (?<n>\d+)(?:/\d+)? tests? run", Meaning::Ran),
@@ -46,12 +50,14 @@ const SUMMARIES: [(&str, Meaning); 22] = [
     // go
     (r"^ok\s+\S+\s.*\[no tests to run\]", Meaning::Ran),
     (r"^\?\s+\S+\s+\[no test files\]", Meaning::Ran),
+    (r"^testing: warning: no tests to run", Meaning::Ran),
     (r"^--- PASS: ", Meaning::Some),
     (r"^--- SKIP: ", Meaning::Ran),
     (r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))", Meaning::Some),
-    // node, which counts a file in which no test matched as one passing test
+    // node
     (r"^(?:#|ℹ) pass (?<n>\d+)\s*$", Meaning::Ran),
-    (r"^(?:ok \d+ -|✔) \S+\.[cm]?[jt]s(?: \([\d.]+ms\))?\s*$", Meaning::Skipped),
+    (r"^(?:ok \d+ -|✔) \S+\.[cm]?[jt]s(?: \([\d.]+ms\))?\s*$", Meaning::WholeFile),
+    (r"^(?:> .*--test-name-pattern|1\.\.0 *#? *$)", Meaning::Filter),
     // playwright
     (r"^\s+(?<n>\d+) passed \([\d.]+m?s?\)\s*$", Meaning::Ran),
     // ctest
@@ -77,17 +83,17 @@ struct Count {
     ran: i64,
     /// The last line that spoke of no tests, or of skipped ones.
     witness: Option<String>,
-    /// `go test -v` has named its tests, so the package's `ok` adds nothing.
+    /// Go has already told of this package's tests, so its `ok` adds nothing.
     go_named_tests: bool,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { lines: [(); 2].map(|()| Lines::up_to(LONGEST_SUMMARY)), count: Count::default() }
-    }
+    filtered: bool,
 }
 
 impl Tally {
+    pub fn new(command: &str) -> Self {
+        let count = Count { filtered: command.contains("--test-name-pattern"), ..Count::default() };
+        Self { lines: [(); 2].map(|()| Lines::up_to(LONGEST_SUMMARY)), count }
+    }
+
     pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
         self.lines[stream as usize].push(bytes, |line| self.count.line(line));
     }
@@ -103,7 +109,7 @@ impl Tally {
 
 impl Count {
     fn line(&mut self, line: &[u8]) {
-        if line.len() < " 0 pass".len() {
+        if line.len() < "1..0".len() {
             return;
         }
         if memchr::memchr(0x1b, line).is_some() {
@@ -118,12 +124,16 @@ impl Count {
         let regex = EACH[which].get_or_init(|| regex::Regex::new(source).expect("a valid pattern"));
         let number = regex.captures(&line).and_then(|found| found.name("n")?.as_str().parse().ok());
         let is_go_package = pattern!(r"^ok\s+\D").is_match(&line);
-        let named = std::mem::replace(&mut self.go_named_tests, line.starts_with("--- "));
+        let is_go_detail = line.starts_with("--- ") || line.starts_with("testing: ");
+        let named = std::mem::replace(&mut self.go_named_tests, is_go_detail);
         let change = match meaning {
             Meaning::Some if is_go_package && named => return,
             Meaning::Some => 1,
             Meaning::Ran => number.unwrap_or(0),
-            Meaning::Skipped => -number.unwrap_or(1),
+            Meaning::Skipped => -number.unwrap_or(0),
+            Meaning::WholeFile if self.filtered => -1,
+            Meaning::WholeFile => return,
+            Meaning::Filter => return self.filtered = true,
         };
         self.ran = self.ran.saturating_add(change);
         if change <= 0 {

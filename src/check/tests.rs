@@ -103,7 +103,7 @@ fn honest_commands_are_let_through() {
 }
 
 fn ran_nothing(output: &str) -> bool {
-    let mut tally = Tally::default();
+    let mut tally = Tally::new("npm test");
     output.as_bytes().chunks(7).for_each(|chunk| tally.push(Stream::Stdout, chunk));
     tally.finish().is_some()
 }
@@ -128,8 +128,9 @@ fn runners_that_ran_nothing_are_recognised() {
         "ok  \texample.com/a\t0.002s [no tests to run]",
         "?   \texample.com/a\t[no test files]",
         "--- SKIP: TestA (0.00s)\nPASS\nok  \texample.com/a\t0.002s",
+        "testing: warning: no tests to run\nPASS\nok  \texample.com/a\t0.002s",
         "# tests 2\n# pass 0\n# skipped 2",
-        "✔ a.test.js (40.1ms)\nℹ tests 1\nℹ pass 1",
+        "> node --test --test-name-pattern=zz\n✔ a.test.js (40.1ms)\nℹ tests 1\nℹ pass 1",
     ] {
         assert!(ran_nothing(output), "{output}");
     }
@@ -150,7 +151,7 @@ fn one_test_that_ran_is_enough() {
         " 10 pass\n 0 fail",
         "?   \texample.com/a\t[no test files]\nok  \texample.com/b\t(cached)",
         "--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nPASS\nok  \texample.com/a\t0.002s",
-        "✔ adds (1ms)\n✔ b.test.js (40.1ms)\nℹ tests 2\nℹ pass 2",
+        "✔ plain-script.test.js (40.1ms)\nℹ tests 1\nℹ pass 1",
     ] {
         assert!(!ran_nothing(output), "{output}");
     }
