@@ -12,6 +12,7 @@ mod plan;
 mod process;
 mod project;
 mod report;
+mod setup;
 #[cfg(test)]
 mod testing;
 mod text;

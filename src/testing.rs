@@ -9,9 +9,13 @@ pub fn seeded() -> Config {
 
 #[test]
 fn generated_schemas_match_the_types() {
-    let generator =
-        || schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
-    let schemas = [("results", generator().into_root_schema_for::<crate::engine::Results>())];
+    let settings = schemars::generate::SchemaSettings::draft2020_12;
+    let written = || settings().for_serialize().into_generator();
+    let read = || settings().for_deserialize().into_generator();
+    let schemas = [
+        ("results", written().into_root_schema_for::<crate::engine::Results>()),
+        ("checks", read().into_root_schema_for::<crate::plan::saved::ChecksFile>()),
+    ];
     for (name, schema) in schemas {
         let path = format!("{}/schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
         let generated = format!("{:#}\n", schema.as_value());

@@ -24,7 +24,7 @@ pub const NONE: &str = "none";
 
 pub struct Agent {
     pub name: String,
-    builtin: Option<Builtin>,
+    pub builtin: Option<Builtin>,
     config: AgentConfig,
     model: Option<String>,
     root: PathBuf,
@@ -93,6 +93,11 @@ impl Agent {
         })
     }
 
+    /// The provider's program, with none of nvst's arguments.
+    pub fn program(&self) -> Result<Spec> {
+        Ok(Spec::new(self.locate()?, &self.root).args(self.config.command.iter().skip(1)))
+    }
+
     pub async fn call(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Reply, Fault> {
         let scratch = worker.scratch()?.to_owned();
         let spec = self.spec(request, &scratch)?;
@@ -118,8 +123,8 @@ impl Agent {
     }
 
     fn spec(&self, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
-        let mut spec = Spec::new(self.locate()?, &self.root)
-            .args(self.config.command.iter().skip(1))
+        let mut spec = self
+            .program()?
             .envs(request.environment)
             .env("NVST_AGENT_ACCESS", request.access.name())
             .input(Input::Bytes(text::secrets::mask(request.prompt).as_bytes().to_vec()))

@@ -78,6 +78,15 @@ impl Builtin {
         format!("Install it with `npm install -g {package}`.")
     }
 
+    /// The arguments that ask whether it is signed in, and the command that signs in.
+    pub fn sign_in(self) -> Option<([&'static str; 2], &'static str)> {
+        match self {
+            Self::Claude => Some((["auth", "status"], "claude auth login")),
+            Self::Codex => Some((["login", "status"], "codex login")),
+            _ => None,
+        }
+    }
+
     /// Adds this provider's arguments and variables, and then `extra`.
     pub(super) fn complete(
         self,

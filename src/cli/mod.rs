@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Exit, Result};
-use crate::{console, process};
+use crate::project::Project;
+use crate::{console, plan, process, setup};
 
 /// Runs the test plans of projects built with coding agents.
 ///
@@ -41,6 +42,21 @@ enum Command {
     /// Run tests
     #[command(subcommand)]
     Execute(Execute),
+    /// Record that something has been reviewed
+    #[command(subcommand)]
+    Approve(Approve),
+    /// Make this project runnable, without overwriting any file
+    Init,
+    /// Show what is installed and usable here; spends no tokens
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+enum Approve {
+    /// Turn the iteration's Markdown plan into the JSON plan
+    TestPlan,
 }
 
 #[derive(Subcommand)]
@@ -94,6 +110,15 @@ fn run(cli: Cli) -> Result<Exit> {
     let result = runtime.block_on(async {
         match cli.command {
             Command::Execute(Execute::TestPlan(args)) => args.run().await,
+            Command::Approve(Approve::TestPlan) => plan::approve(&Project::open()?),
+            Command::Init => setup::init(),
+            Command::Doctor => setup::doctor().await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "nvst", &mut script);
+                console::print(String::from_utf8_lossy(&script));
+                Ok(Exit::Passed)
+            }
         }
     });
     runtime.shutdown_background();

@@ -3,10 +3,10 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use crate::agent::Agent;
-use crate::engine::Policy;
-use crate::error::{Exit, Result};
-use crate::plan;
+use crate::agent::{self, Agent};
+use crate::engine::{Policy, Selection};
+use crate::error::{Error, Exit, Result};
+use crate::plan::{self, Reuse};
 use crate::project::Project;
 use crate::text::Timeout;
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long)]
     model: Option<String>,
 
-    /// Run this plan; no state file is needed
+    /// Run this JSON or Markdown plan; no state file is needed
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
 
@@ -57,15 +57,55 @@ pub struct Args {
     /// Exit 1 if a pass needed another attempt
     #[arg(long)]
     fail_on_flaky: bool,
+
+    /// Run commands and saved checks with no agent call; ask only for tests that have neither
+    #[arg(long)]
+    replay: bool,
+
+    /// Ask the agent for new checks in place of the saved ones
+    #[arg(long, conflicts_with = "replay")]
+    refresh_checks: bool,
+
+    /// Run only the tests with these ids
+    #[arg(long, value_name = "ID[,ID]")]
+    only: Vec<String>,
+
+    /// Start a new run of the tests that failed or were cut off in the last one
+    #[arg(long)]
+    rerun_failed: bool,
+
+    /// Go on with an unfinished run, if nothing has changed since it started
+    #[arg(long, conflicts_with_all = ["only", "rerun_failed"])]
+    resume: bool,
+
+    /// Say how each test would run, and write nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Args {
     pub async fn run(self) -> Result<Exit> {
+        if self.refresh_checks && self.agent == agent::NONE {
+            return Err(Error::usage("--refresh-checks needs an agent to find the new checks"));
+        }
         let project = Project::open()?;
         let config = &project.config;
         let options = plan::Options {
             agent: Agent::choose(&self.agent, self.model, &project)?,
             plan: self.plan,
+            selection: Selection { only: self.only },
+            from: match (self.resume, self.rerun_failed) {
+                (true, _) => plan::From::Journal,
+                (_, true) => plan::From::Failures,
+                _ => plan::From::Scratch,
+            },
+            reuse: match (self.replay, self.refresh_checks) {
+                (true, _) => Reuse::Replay,
+                (_, true) => Reuse::Refresh,
+                _ => Reuse::Review,
+            },
+            attempts_given: self.retry_on_fail.is_some() || self.iterations.is_some(),
+            dry_run: self.dry_run,
             policy: Policy {
                 retries: self.retry_on_fail.or(config.retry_on_fail).unwrap_or(0),
                 passes: self.iterations.or(config.iterations).map_or(1, u32::from),
@@ -80,7 +120,11 @@ impl Args {
             trust_agent: self.trust_agent,
             allow_changes: self.allow_changes,
             fail_on_flaky: self.fail_on_flaky,
-            command_line: super::command_line_without(&[]),
+            command_line: super::command_line_without(&[
+                ("--only", 1),
+                ("--rerun-failed", 0),
+                ("--resume", 0),
+            ]),
         };
         plan::execute(&project, &options).await
     }

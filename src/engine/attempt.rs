@@ -53,6 +53,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// False where the attempt says nothing of the test, so that a resumed run makes it again.
+    pub fn spends_attempt(self) -> bool {
+        !matches!(self, Self::AgentError | Self::ModifiedFiles)
+    }
+
     /// Whether the test itself was seen to fail, so that a later pass makes it flaky.
     pub fn counts_against_test(self) -> bool {
         matches!(self, Self::Timeout | Self::CheckFailed | Self::AgentRejected | Self::WorkerCrash)
@@ -125,7 +130,7 @@ pub struct Attempt {
     /// Why it failed, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The end of a failed attempt's output.
+    /// The end of the check's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
     /// What the agent said.

@@ -92,9 +92,13 @@ struct Entry<'a> {
 pub async fn dispatch<E: Executor>(run: &Run, executor: &E, tests: &[&Test], policy: Policy) {
     let mut waiting = Vec::new();
     for test in tests {
-        let entry = Entry { test, spent: 0, after_crash: false };
-        run.await_test(test.index);
-        waiting.push(entry);
+        // A resumed run has attempts already.
+        let spends = |attempt: &&Attempt| attempt.reason.is_none_or(Reason::spends_attempt);
+        let spent = run.results().attempts(test.index).iter().filter(spends).count() as u64;
+        if spent < policy.allowed_by(policy.passes) {
+            run.await_test(test.index);
+            waiting.push(Entry { test, spent, after_crash: false });
+        }
     }
     // Popped from the end, so that a small run keeps to the low numbers.
     let workers = (1..=policy.workers.min(tests.len())).rev();

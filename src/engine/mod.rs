@@ -3,12 +3,16 @@
 mod attempt;
 mod dispatch;
 mod ids;
+mod requirement;
 mod results;
 mod run;
+mod selection;
 pub mod signals;
 
 pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
 pub use dispatch::{Executor, Outcome, Policy, Turn, dispatch};
 pub use ids::{RunId, Shard, TestId, TestIndex, WorkerId};
-pub use results::{Kind, NotRunReason, Results, Test, TestResult};
+pub use requirement::{Coverage, Requirement};
+pub use results::{Kind, NotRunReason, Results, SCHEMA_VERSION, Test, TestResult};
 pub use run::{Event, Listener, Run};
+pub use selection::Selection;

@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::attempt::display_as_json;
-use super::{Attempt, Evidence, Reason, RunId, Shard, Status, TestId, TestIndex, Usage};
+use super::{
+    Attempt, Evidence, Reason, Requirement, RunId, Shard, Status, TestId, TestIndex, Usage,
+};
 use crate::project::state::Iteration;
 use crate::text::{Millis, Timestamp};
 
@@ -73,6 +75,9 @@ pub struct Results {
     #[serde(with = "in_order")]
     #[schemars(with = "Vec<NotRun>")]
     pub not_run: BTreeMap<TestIndex, NotRun>,
+    /// Judged when the run ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Requirement>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -143,15 +148,28 @@ impl Results {
             summary: Summary::default(),
             results: BTreeMap::new(),
             not_run: BTreeMap::new(),
+            requirements: Vec::new(),
         }
     }
 
-    /// Lists a test that has not run.
-    pub fn enrol(&mut self, test: &Test, selected: bool) {
-        let reason = if selected { NotRunReason::Pending } else { NotRunReason::NotSelected };
-        let entry = NotRun { test_index: test.index, id: test.id.clone(), reason };
-        self.not_run.insert(test.index, entry);
+    /// Lists tests that have not run: `selected` as pending, and the rest of `all` as left out.
+    pub fn enrol(&mut self, all: &[&Test], selected: &[&Test]) {
+        for (tests, reason) in [(all, NotRunReason::NotSelected), (selected, NotRunReason::Pending)]
+        {
+            for test in tests {
+                self.not_run.insert(
+                    test.index,
+                    NotRun { test_index: test.index, id: test.id.clone(), reason },
+                );
+            }
+        }
         self.count_tests();
+    }
+
+    /// Draws the conclusions that need all results.
+    pub fn conclude(&mut self) {
+        self.plan_passed = self.summary.passed == self.summary.total;
+        self.requirements.iter_mut().for_each(|requirement| requirement.judge(&self.results));
     }
 
     pub fn attempts(&self, test: TestIndex) -> &[Attempt] {

@@ -51,14 +51,13 @@ struct State {
 
 impl Run {
     /// Listeners hear each event in the order given here.
-    pub fn start(results: Results, mut listeners: Vec<Box<dyn Listener>>) -> Result<Self> {
+    pub fn start(results: Results, listeners: Vec<Box<dyn Listener>>) -> Result<Self> {
         super::signals::listen()?;
-        for listener in &mut listeners {
-            listener.observe(&Event::RunStarted, &results)?;
-        }
         let earlier = results.summary.duration_ms;
         let state = State { results, listeners, unsettled: BTreeSet::new(), stop: None };
-        Ok(Self { state: RefCell::new(state), started: Instant::now(), earlier })
+        let run = Self { state: RefCell::new(state), started: Instant::now(), earlier };
+        run.emit(&Event::RunStarted);
+        Ok(run)
     }
 
     pub fn results(&self) -> Ref<'_, Results> {
@@ -116,7 +115,7 @@ impl Run {
         }
         results.finished_at = Some(Timestamp::now());
         results.summary.duration_ms = duration;
-        results.plan_passed = results.summary.passed == results.summary.total;
+        results.conclude();
         let flaky = flaky_fails && results.summary.flaky > 0;
         let passed = results.complete && results.summary.failed == 0 && !flaky;
         let exit = if passed { Exit::Passed } else { Exit::Failed };

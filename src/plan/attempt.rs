@@ -1,18 +1,16 @@
 //! One attempt at one test of a plan: at most one agent call, and at most one run of a check.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
+use super::checks::Checks;
 use super::prompt::Prompts;
 use super::verdict::{self, AgentStep, CheckStep, Facts};
 use super::{Case, Options, Plan};
 use crate::agent::answer::{self, Claim};
 use crate::agent::{Access, Agent, Health, Request, Said};
 use crate::check::{self, Ran, Shell};
-use crate::engine::{
-    Attempt, CheckSource, Evidence, Executor, Outcome, Reason, Status, TestIndex, Turn,
-};
-use crate::error::Error;
+use crate::engine::{Attempt, CheckSource, Evidence, Executor, Outcome, Reason, Status, Turn};
+use crate::error::{Error, Exit};
 use crate::process::{Fault, Worker};
 use crate::project::Project;
 use crate::project::guard::{Actor, Guard};
@@ -32,8 +30,7 @@ pub struct PlanExecutor<'a> {
     pub shell: Shell,
     pub guard: Guard,
     pub health: Health,
-    /// Checks that failed in this run. Retries keep them, so no agent can shop for an easier one.
-    pub kept: RefCell<HashMap<TestIndex, String>>,
+    pub checks: RefCell<Checks<'a>>,
 }
 
 /// What an attempt has gathered so far.
@@ -44,6 +41,8 @@ struct Progress<'a> {
     facts: Facts,
     record: Attempt,
     log: String,
+    /// The command that ran, with no secret masked.
+    ran: Option<String>,
 }
 
 impl Executor for PlanExecutor<'_> {
@@ -51,9 +50,10 @@ impl Executor for PlanExecutor<'_> {
 
     async fn attempt(&self, worker: &mut Worker, turn: &Turn<'_>) -> Result<Outcome, Fault> {
         let case = self.plan.case(turn.test);
-        let (facts, record, log) = Default::default();
-        let mut progress = Progress { turn, case, worker, facts, record, log };
-        let steps = match self.known_check(case) {
+        let (facts, record, log, ran) = Default::default();
+        let mut progress = Progress { turn, case, worker, facts, record, log, ran };
+        let known = self.checks.borrow().known(case);
+        let steps = match known {
             Some((command, source)) => self.run_then_review(&mut progress, &command, source).await,
             None => self.find_then_run(&mut progress).await,
         };
@@ -61,16 +61,11 @@ impl Executor for PlanExecutor<'_> {
         if progress.facts.changes.is_empty() {
             steps?;
         }
-        Ok(self.conclude(progress))
+        Ok(self.conclude(progress).await)
     }
 }
 
 impl PlanExecutor<'_> {
-    fn known_check(&self, case: &Case) -> Option<(String, CheckSource)> {
-        let kept = || Some((self.kept.borrow().get(&case.test.index)?.clone(), CheckSource::Agent));
-        case.command.clone().map(|command| (command, CheckSource::Plan)).or_else(kept)
-    }
-
     fn check_limit(&self, case: &Case) -> Timeout {
         case.timeout.unwrap_or(self.options.timeout)
     }
@@ -92,6 +87,7 @@ impl PlanExecutor<'_> {
         let ran = self.run_check(progress, command, source).await?;
         if let Some((agent, prompts)) = &self.agent
             && progress.facts.changes.is_empty()
+            && self.checks.borrow().is_reviewed(source)
         {
             let prompt =
                 prompts.review(progress.case, command, &ran, self.agent_limit(progress.case));
@@ -104,8 +100,8 @@ impl PlanExecutor<'_> {
         let Some((agent, prompts)) = &self.agent else { return Ok(()) };
         let (case, turn) = (progress.case, progress.turn);
         let limits = [self.agent_limit(case), self.check_limit(case)];
-        let prompt =
-            prompts.find(case, turn.run.results().attempts(case.test.index).last(), limits);
+        let previous = turn.run.results().attempts(case.test.index).last().cloned();
+        let prompt = prompts.find(case, previous.or_else(|| self.rejection(case)).as_ref(), limits);
         self.ask(progress, agent, &prompt, Access::Shell).await?;
 
         let answer = progress.facts.agent.answer().filter(|answer| answer.claim != Claim::Blocked);
@@ -116,12 +112,16 @@ impl PlanExecutor<'_> {
             progress.facts.check = CheckStep::Refused(refusal);
         } else if progress.facts.changes.is_empty() {
             turn.notice(&format!("new check: {command}"));
-            let ran = self.run_check(progress, &command, CheckSource::Agent).await?;
-            if ran.failure().is_some_and(|(reason, _)| is_kept(reason, ran.finished.code())) {
-                self.kept.borrow_mut().insert(case.test.index, command);
-            }
+            self.run_check(progress, &command, CheckSource::Agent).await?;
         }
         Ok(())
+    }
+
+    /// The veto on a test's saved check, as the failed attempt that it was.
+    fn rejection(&self, case: &Case) -> Option<Attempt> {
+        let saved = self.checks.borrow().saved.get(case.test.index)?.clone();
+        let veto = Attempt::failed(Reason::AgentRejected, "an agent vetoed this saved check");
+        Some(Attempt { command: Some(saved.command), notes: Some(saved.rejected?), ..veto })
     }
 
     async fn run_check(
@@ -148,6 +148,7 @@ impl PlanExecutor<'_> {
         (record.command, record.source) = (Some(shown), Some(source));
         (record.exit_code, record.signal) = (ran.finished.code(), ran.finished.signal());
         record.evidence = Some(Evidence::Check);
+        progress.ran = Some(command.to_owned());
         progress.facts.check = ran.failure().map_or(CheckStep::Passed, CheckStep::Failed);
         Ok(ran)
     }
@@ -187,15 +188,24 @@ impl PlanExecutor<'_> {
         Ok(())
     }
 
-    fn conclude(&self, progress: Progress<'_>) -> Outcome {
-        let Progress { turn, case, facts, mut record, log, .. } = progress;
+    async fn conclude(&self, progress: Progress<'_>) -> Outcome {
+        let Progress { turn, case, facts, mut record, log, ran, .. } = progress;
         match verdict::decide(&facts, self.options.trust_agent) {
             Ok(evidence) => {
-                (record.status, record.evidence, record.output) =
-                    (Status::Passed, Some(evidence), None);
+                (record.status, record.evidence) = (Status::Passed, Some(evidence));
+                record.output = record.output.map(|output| text::tail(&output, 8, 600).to_owned());
             }
             Err((reason, mut message)) => {
-                if reason == Reason::NoCheck && case.guessed_prose {
+                if record.source == Some(CheckSource::Saved)
+                    && matches!(record.exit_code, Some(126 | 127))
+                {
+                    message += "\nIf the saved check is out of date, --refresh-checks replaces it.";
+                } else if let Some(veto) = self.rejection(case).filter(|_| self.agent.is_none()) {
+                    message += &format!(
+                        "\nIts saved check was rejected: {}",
+                        veto.notes.unwrap_or_default()
+                    );
+                } else if reason == Reason::NoCheck && case.guessed_prose {
                     let text = serde_json::json!(case.test.description);
                     message +=
                         &format!("\nIf it is a command, write it as {{\"command\": {text}}}.");
@@ -204,6 +214,13 @@ impl PlanExecutor<'_> {
             }
         }
         let mut stop = self.reason_to_stop(turn, &facts);
+        if let Some(command) = ran.filter(|_| record.source != Some(CheckSource::Plan)) {
+            let path = self.checks.borrow().saved.path.clone();
+            let learn = || self.checks.borrow_mut().learn(case, &command, &record, &facts);
+            if let Err(error) = self.guard.own_write(&path, learn).await {
+                stop = Some(Error { exit: Exit::Blocked, ..error });
+            }
+        }
         if !log.is_empty() {
             let name = format!("logs/{}-{}.log", case.test.index, turn.number);
             match self.folder.keep(&name, log.as_bytes()) {
@@ -237,15 +254,5 @@ impl PlanExecutor<'_> {
                 None
             }
         }
-    }
-}
-
-/// Whether a failure is the test's own, rather than a fault in how the check was written: not
-/// runnable (126), not found (127), or killed by a closed pipe (141).
-pub fn is_kept(reason: Reason, exit_code: Option<i32>) -> bool {
-    match reason {
-        Reason::Timeout => true,
-        Reason::CheckFailed => !matches!(exit_code, Some(126 | 127 | 141)),
-        _ => false,
     }
 }

@@ -1,136 +1,258 @@
 //! `nvst execute test-plan`: checks every input, then runs the plan on the engine.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::attempt::PlanExecutor;
+use super::checks::Checks;
+use super::earlier::{self, Start};
+use super::handoff::{Handoff, StateKeeper};
 use super::prompt::Prompts;
-use super::{Plan, load};
+use super::saved::SavedChecks;
+use super::{CHECKS, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, load, requirements};
 use crate::agent::{self, Agent, Health};
 use crate::check::Shell;
-use crate::engine::{self, Event, Kind, Listener, Policy, Results, Run, RunId, signals};
+use crate::engine::{
+    self, Kind, Listener, NotRunReason, Policy, Results, Run, RunId, Selection, Test, signals,
+};
 use crate::error::{Exit, Result};
 use crate::project::guard::Guard;
 use crate::project::snapshot::{Camera, Scope};
-use crate::project::state::{Execution, Iteration, State};
-use crate::project::store::Store;
+use crate::project::state::{Iteration, State};
+use crate::project::store::{RunFolder, Store};
 use crate::project::{self, Project};
 use crate::report::{Journal, LogLines, ResultsFile, Terminal};
 use crate::text::Timeout;
-
-const PLAN: &str = "TP.json";
-const RESULTS: &str = "test-results.json";
+use crate::{console, text};
 
 pub struct Options {
     pub agent: Option<Agent>,
     pub plan: Option<PathBuf>,
+    pub selection: Selection,
+    pub from: From,
+    pub reuse: Reuse,
     pub policy: Policy,
+    /// The attempts were set by flags, so a resumed run does not take over its old ones.
+    pub attempts_given: bool,
     pub timeout: Timeout,
     pub agent_timeout: Option<Timeout>,
     pub trust_agent: bool,
     pub allow_changes: bool,
     pub fail_on_flaky: bool,
+    pub dry_run: bool,
     /// This command without its selection, for hints on how to go on.
     pub command_line: String,
 }
 
+/// What the run takes from the last one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum From {
+    Scratch,
+    Failures,
+    Journal,
+}
+
+/// What is done with a test that has a command or a saved check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reuse {
+    /// It runs, and the agent reviews the result.
+    Review,
+    /// It runs with no agent call.
+    Replay,
+    /// The agent is asked for a new check in place of a saved one.
+    Refresh,
+}
+
+/// The inputs of a run, all valid.
+pub struct Inputs {
+    pub iteration: Iteration,
+    pub plan: Rc<Plan>,
+}
+
+impl Inputs {
+    pub fn open(project: &Project, plan: Option<&PathBuf>) -> Result<Self> {
+        let (iteration, path) = match plan {
+            Some(path) => {
+                (Iteration::in_file_name(path).unwrap_or_default(), project::resolve(path))
+            }
+            None => {
+                let state = State::load(&project.state_file())?;
+                state.require_approved_plan()?;
+                (state.iteration, project.flow_file(state.iteration, PLAN))
+            }
+        };
+        Ok(Self { iteration, plan: load::load(&path, &project.root)?.into() })
+    }
+
+    pub fn saved_checks(&self, project: &Project) -> Result<SavedChecks<'_>> {
+        let file = |name| project.flow_file(self.iteration, name);
+        let is_own = [PLAN, MARKDOWN]
+            .map(|name| project::resolve(&file(name)))
+            .contains(&project::resolve(&self.plan.path));
+        SavedChecks::load(
+            file(CHECKS),
+            &self.plan,
+            (!is_own).then(|| project.relative(&self.plan.path)),
+        )
+    }
+}
+
 pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
-    let (iteration, plan) = open_plan(project, options)?;
-    let agent = match &options.agent {
-        Some(agent) => Some((agent, Prompts::load(project, &plan)?)),
-        None => None,
-    };
+    let inputs = Inputs::open(project, options.plan.as_ref())?;
+    let job = Job { project, options, inputs: &inputs, store: Store::of(project) };
+    let mut checks = Checks::new(inputs.saved_checks(project)?, options.reuse);
+    let prompts =
+        options.agent.as_ref().map(|_| Prompts::load(project, &inputs.plan)).transpose()?;
+    let mut tests = options.selection.apply(&inputs.plan.tests())?;
+
+    let lock = || job.store.lock(&format!("it_{}", inputs.iteration), "this plan");
+    let _lock = (!options.dry_run).then(lock).transpose()?;
+    let mut camera = Camera::new(job.scope()).await?;
+    let mut resumed = None;
+    if options.from == From::Failures {
+        let unproven = earlier::unproven(&job.store, &job.file(RESULTS), &inputs.plan)?;
+        let unproven: HashSet<_> = unproven.iter().map(|test| test.index).collect();
+        tests.retain(|test| unproven.contains(&test.index));
+        if tests.is_empty() {
+            console::say("Nothing to rerun: no test of the last run failed or was cut off.");
+            return Ok(Exit::Passed);
+        }
+    } else if options.from == From::Journal {
+        let (results, start) = earlier::resumable(&job.store, &job.file(RESULTS), &inputs.plan)?;
+        start.require_same_files(&camera.take().await?)?;
+        tests.retain(|test| {
+            let left_out = results
+                .not_run
+                .get(&test.index)
+                .is_some_and(|t| t.reason == NotRunReason::NotSelected);
+            !left_out
+                && !results.attempts(test.index).last().is_some_and(|last| last.status.is_pass())
+        });
+        checks.remember(&results);
+        resumed = Some((results, start.policy));
+    }
+    if options.dry_run {
+        dry_run::list(&inputs.plan, &tests, &checks, options);
+        return Ok(Exit::Passed);
+    }
+    let agent = options.agent.as_ref().zip(prompts);
+    let agent =
+        agent.filter(|_| tests.iter().any(|test| checks.needs_agent(inputs.plan.case(test))));
     if let Some((agent, _)) = &agent {
         agent.locate()?;
     }
 
-    let store = Store::of(project);
-    let _lock = store.lock(&format!("it_{iteration}"), "this plan")?;
-    let folder = store.open_run(RunId::new())?;
-    let mut results = Results {
-        iteration,
-        agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
-        ..Results::new(Kind::TestPlan, folder.id.clone(), project.relative(&plan.path), plan.hash())
-    };
-    results.summary.manual = plan.manual;
-    let tests: Vec<_> = plan.cases.iter().map(|case| &case.test).collect();
-    tests.iter().for_each(|test| results.enrol(test, true));
-
-    let results_path = project.flow_file(iteration, RESULTS);
-    let mut listeners: Vec<Box<dyn Listener>> =
-        vec![Box::new(Journal::open(&folder)?), Box::new(LogLines)];
-    if options.plan.is_none() {
-        listeners.push(Box::new(StateKeeper(project.state_file())));
+    let (results, policy) = job.opening(resumed, &tests);
+    let folder = job.store.open_run(results.run_id.clone())?;
+    let run = Run::start(results, job.listeners(&folder)?)?;
+    if options.from != From::Journal
+        && let Err(error) = signals::or_interrupted(job.save_start(&mut camera, &folder)).await
+    {
+        run.stop(error);
     }
-    listeners.push(Box::new(ResultsFile::new(results_path)));
-    listeners.push(Box::new(Terminal::new()));
-    let run = Run::start(results, listeners)?;
-
-    let watches = agent.is_some() && !options.allow_changes;
-    let camera = async {
-        if watches { Camera::new(scope(project, &plan)).await.map(Some) } else { Ok(None) }
+    let watches =
+        agent.is_some() || tests.iter().any(|test| checks.saved.usable(test.index).is_some());
+    let executor = PlanExecutor {
+        project,
+        plan: &inputs.plan,
+        options,
+        agent,
+        folder: &folder,
+        shell: Shell::find(&project.root),
+        guard: Guard::new(&project.root, (watches && !options.allow_changes).then_some(camera)),
+        health: Health::default(),
+        checks: RefCell::new(checks),
     };
-    match signals::or_interrupted(camera).await {
-        Ok(camera) => {
-            let executor = PlanExecutor {
-                project,
-                plan: &plan,
-                options,
-                agent,
-                folder: &folder,
-                shell: Shell::find(&project.root),
-                guard: Guard::new(&project.root, camera),
-                health: Health::default(),
-                kept: Default::default(),
-            };
-            engine::dispatch(&run, &executor, &tests, options.policy).await;
-        }
-        Err(error) => run.stop(error),
+    engine::dispatch(&run, &executor, &tests, policy).await;
+    if !run.is_stopped()
+        && let Err(error) = executor.checks.borrow().saved.tidy()
+    {
+        run.stop(error);
     }
-    run.finish(options.fail_on_flaky).1
+    let (results, exit) = run.finish(options.fail_on_flaky);
+    job.suggest(&results, exit)
 }
 
-fn open_plan(project: &Project, options: &Options) -> Result<(Iteration, Plan)> {
-    let (iteration, path) = match &options.plan {
-        Some(path) => (Iteration::in_file_name(path).unwrap_or_default(), project::resolve(path)),
-        None => {
-            let state = State::load(&project.state_file())?;
-            state.require_approved_plan()?;
-            (state.iteration, project.flow_file(state.iteration, PLAN))
-        }
-    };
-    Ok((iteration, load::load(&path, &project.root)?))
+struct Job<'a> {
+    project: &'a Project,
+    options: &'a Options,
+    inputs: &'a Inputs,
+    store: Store,
 }
 
-fn scope(project: &Project, plan: &Plan) -> Scope {
-    let mut always = vec![project::resolve(&plan.path), project.config_file()];
-    always.extend(Prompts::files(project));
-    Scope { root: project.root.clone(), always, never: Vec::new() }
-}
+impl Job<'_> {
+    fn file(&self, name: &str) -> PathBuf {
+        self.project.flow_file(self.inputs.iteration, name)
+    }
 
-/// Keeps `test_execution` in the state file true.
-struct StateKeeper(PathBuf);
+    fn scope(&self) -> Scope {
+        let plan = project::resolve(&self.inputs.plan.path);
+        let mut always = vec![plan, self.project.config_file(), self.file(CHECKS)];
+        always.extend(Prompts::files(self.project));
+        Scope { root: self.project.root.clone(), always, never: Vec::new() }
+    }
 
-impl Listener for StateKeeper {
-    fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
-        let status = match event {
-            Event::RunStarted => Execution::InProgress,
-            Event::RunFinished if results.plan_passed => Execution::Completed,
-            Event::RunFinished if results.complete && results.summary.failed == 0 => {
-                Execution::InProgress
+    /// The results to start from, and the policy to go by.
+    fn opening(&self, resumed: Option<(Results, Policy)>, tests: &[&Test]) -> (Results, Policy) {
+        let (Inputs { iteration, plan }, mut policy) = (self.inputs, self.options.policy);
+        let agent = self.options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into();
+        if let Some((results, old)) = resumed {
+            if !self.options.attempts_given {
+                (policy.retries, policy.passes) = (old.retries, old.passes);
             }
-            Event::RunFinished => Execution::Failed,
-            _ => return Ok(()),
+            return (Results { agent, ..results }, policy);
+        }
+        let name = self.project.relative(&plan.path);
+        let mut results = Results {
+            iteration: *iteration,
+            agent,
+            requirements: requirements::list(plan, &self.file(PRD)),
+            ..Results::new(Kind::TestPlan, RunId::new(), name, plan.hash())
         };
-        // Read again each time: another tool may have written to it during the run.
-        match State::load(&self.0) {
-            Ok(state) if state.iteration == results.iteration => {
-                state.record_execution(status, &format!("it_{}_{RESULTS}", results.iteration))
-            }
-            Ok(_) => Ok(()),
-            Err(error) => {
-                crate::console::warn(format!("the state was not updated: {}", error.message));
-                Ok(())
-            }
+        results.summary.manual = plan.manual.len();
+        results.enrol(&plan.tests(), tests);
+        (results, policy)
+    }
+
+    fn listeners(&self, folder: &RunFolder) -> Result<Vec<Box<dyn Listener>>> {
+        let mut listeners: Vec<Box<dyn Listener>> = vec![
+            Box::new(Journal::open(folder)?),
+            Box::new(LogLines),
+            Box::new(Handoff { path: self.file(HANDOFF), plan: self.inputs.plan.clone() }),
+        ];
+        if self.options.plan.is_none() {
+            listeners.push(Box::new(StateKeeper(self.project.state_file())));
         }
+        listeners.push(Box::new(ResultsFile::new(self.file(RESULTS))));
+        listeners.push(Box::new(Terminal::new()));
+        Ok(listeners)
+    }
+
+    async fn save_start(&self, camera: &mut Camera, folder: &RunFolder) -> Result<()> {
+        let mut files = camera.take().await?;
+        for ours in [self.project.state_file(), self.file(CHECKS)] {
+            files.overlook(self.project.relative(&ours));
+        }
+        Start { policy: self.options.policy, files }.save(folder)
+    }
+
+    /// Names the next useful command.
+    fn suggest(&self, results: &Results, exit: Result<Exit>) -> Result<Exit> {
+        let again = text::safe(&self.options.command_line);
+        match exit {
+            Err(error) if error.hint.is_none() && !results.complete => {
+                return Err(error.hint(format!("Go on with: {again} --resume")));
+            }
+            Ok(_) if results.summary.failed > 0 => {
+                console::say(format_args!("Next: {again} --rerun-failed"))
+            }
+            Ok(_) if results.summary.agent_calls > 0 && self.options.reuse == Reuse::Review => {
+                console::say(format_args!("To run it again with no agent call: {again} --replay"));
+            }
+            _ => {}
+        }
+        exit
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Case, Plan, prose};
+use super::{Case, MARKDOWN, PLAN, Plan, prose};
 use crate::engine::{Test, TestId, TestIndex};
 use crate::error::Result;
 use crate::project::json::{Document, text_of, texts_of};
@@ -20,16 +20,56 @@ const KEYS: [&str; 7] =
     ["id", "command", "description", "expected", "correlatedRequirements", "timeout", "serial"];
 
 pub fn load(path: &Path, root: &Path) -> Result<Plan> {
-    let document = Document::optional(path)?.ok_or_else(|| {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_markdown = extension == "md" || extension == "markdown";
+    let document = if is_markdown { markdown(path)? } else { Document::optional(path)? };
+    let document = document.ok_or_else(|| {
         read::missing(path).hint(
             "Write the plan there, such as {\"automatedTests\": [\"npm test\"]}, or make it from a \
              Markdown plan with `nvst approve test-plan`.",
         )
     })?;
-    from_document(&document, path, root)
+    let mut plan = from_document(&document, path, root)?;
+    restore_expected(&mut plan);
+    Ok(plan)
 }
 
-fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Plan> {
+/// A Markdown plan as the JSON one that it stands for.
+pub fn markdown(path: &Path) -> Result<Option<Document>> {
+    let Some(source) = read::optional(path)? else { return Ok(None) };
+    let converted = super::markdown::convert(&text::path(path), &source)?;
+    converted.warnings.iter().for_each(console::warn);
+    Ok(Some(Document::derived(path, converted.plan)))
+}
+
+/// The toolkit dropped expected results when it approved a plan; the Markdown still has them.
+fn restore_expected(plan: &mut Plan) {
+    let name = plan.path.file_name().unwrap_or_default().to_string_lossy();
+    let Some(prefix) = name.strip_suffix(PLAN) else { return };
+    if plan.cases.iter().all(|case| case.expected.is_some()) {
+        return;
+    }
+    let path = plan.path.with_file_name(format!("{prefix}{MARKDOWN}"));
+    let convert = |source: String| super::markdown::convert(&text::path(&path), &source);
+    let beside = match read::optional(&path).and_then(|source| source.map(convert).transpose()) {
+        Ok(Some(converted)) => converted.plan,
+        Ok(None) => return,
+        Err(error) => {
+            return console::warn(format!("no expected results were taken from {}", error.message));
+        }
+    };
+    let tests = beside["automatedTests"].as_array().into_iter().flatten();
+    let expected: HashMap<_, _> =
+        tests.filter_map(|test| Some((test["id"].as_str()?, test["expected"].as_str()?))).collect();
+    for case in plan.cases.iter_mut().filter(|case| case.expected.is_none()) {
+        // A position is no id: the two files may count differently.
+        let has_id = case.test.id.0 != case.test.index.to_string();
+        case.expected =
+            expected.get(&*case.test.id.0).filter(|_| has_id).map(|text| text::safe(text));
+    }
+}
+
+pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Plan> {
     document.validate(SCHEMA)?;
     let plan = &document.value;
     let entries = plan["automatedTests"].as_array().map_or(&[][..], Vec::as_slice);
@@ -58,7 +98,12 @@ fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Plan> 
         cases,
         scope: notes(&plan["scope"]),
         environment: [notes(&plan["environmentData"]), notes(&plan["environmentAndData"])].concat(),
-        manual: plan["exploratoryManualTests"].as_array().map_or(0, Vec::len),
+        manual: plan["exploratoryManualTests"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(requirements)
+            .collect(),
     })
 }
 
@@ -86,15 +131,13 @@ fn read_case(
         return Err(("/command", "a command cannot hold a NUL character; remove it".into()));
     }
     let timeout = Option::<Timeout>::deserialize(&entry["timeout"]);
-    let requirements = texts_of(&entry["correlatedRequirements"]).join(",");
-    let requirements = requirements.split([',', ';']).map(str::trim).filter(|id| !id.is_empty());
     Ok(Case {
         guessed_prose: entry.is_string() && id.is_none() && command.is_none(),
         test: Test {
             index,
             id: TestId(id.map_or_else(|| index.to_string(), |id| text::safe(&id))),
             description: description.as_deref().map(text::safe),
-            requirements: requirements.map(text::safe).collect(),
+            requirements: requirements(entry),
             serial: entry["serial"] == true,
         },
         command,
@@ -103,6 +146,11 @@ fn read_case(
             .map(|expected| text::safe(&expected)),
         timeout: timeout.map_err(|why| ("/timeout", why.to_string()))?,
     })
+}
+
+fn requirements(entry: &Value) -> Vec<String> {
+    let ids = texts_of(&entry["correlatedRequirements"]).join(",");
+    ids.split([',', ';']).map(str::trim).filter(|id| !id.is_empty()).map(text::safe).collect()
 }
 
 /// Notes go into the prompt whatever shape they have.

@@ -1,17 +1,35 @@
 //! Test plans: what a plan's test is, and how one attempt at it is made.
 
+mod approve;
 mod attempt;
+mod checks;
+mod dry_run;
+mod earlier;
 mod execute;
+mod handoff;
 mod load;
+mod markdown;
 mod prompt;
 mod prose;
+mod requirements;
+pub mod saved;
 mod verdict;
 
 use std::path::PathBuf;
 
 use crate::engine::Test;
 use crate::text::{self, Timeout};
-pub use execute::{Options, execute};
+pub use approve::approve;
+pub use execute::{From, Inputs, Options, Reuse, execute};
+pub use prompt::{SKILL, SKILL_NAME};
+
+// An iteration's files in `.agents/flow`, after their `it_NNNNNN_`.
+pub const PLAN: &str = "TP.json";
+pub const MARKDOWN: &str = "test-plan.md";
+const PRD: &str = "PRD.json";
+const CHECKS: &str = "test-checks.json";
+const RESULTS: &str = "test-results.json";
+const HANDOFF: &str = "test-execution-results.json";
 
 pub struct Plan {
     pub path: PathBuf,
@@ -19,7 +37,8 @@ pub struct Plan {
     pub cases: Vec<Case>,
     pub scope: Vec<String>,
     pub environment: Vec<String>,
-    pub manual: usize,
+    /// The requirements of each manual test.
+    pub manual: Vec<Vec<String>>,
 }
 
 /// An entry of `automatedTests`. It has a command, a description, or both.
@@ -34,6 +53,10 @@ pub struct Case {
 }
 
 impl Plan {
+    pub fn tests(&self) -> Vec<&Test> {
+        self.cases.iter().map(|case| &case.test).collect()
+    }
+
     pub fn case(&self, test: &Test) -> &Case {
         &self.cases[test.index.0 - 1]
     }

@@ -61,9 +61,7 @@ impl Guard {
     pub async fn own_write(&self, path: &Path, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let Some(watch) = &self.watch else { return write() };
         let mut watch = watch.lock().await;
-        write()?;
-        watch.baseline.accept(&self.root, path);
-        Ok(())
+        watch.baseline.follow(&self.root, path, write)
     }
 }
 

@@ -70,6 +70,11 @@ impl Document {
         Ok(Self { value, name, path: path.to_owned(), text })
     }
 
+    /// A value that was made from the file at `path`, and so has no places in it.
+    pub fn derived(path: &Path, value: Value) -> Self {
+        Self { value, name: text::path(path), path: path.to_owned(), text: String::new() }
+    }
+
     /// An error about the value at a JSON pointer.
     pub fn error_at(&self, pointer: &str, problem: impl Display) -> Error {
         let place = read::place(&self.name, &self.text, self.offset_of(pointer));

@@ -1,6 +1,7 @@
 //! The user's project: where it is, its files, and the safe ways to read and write them.
 
 pub mod config;
+pub mod detect;
 pub mod git;
 pub mod guard;
 pub mod json;

@@ -9,14 +9,12 @@ use crate::text;
 
 const MIB: u64 = 1024 * 1024;
 const LIMIT: u64 = 16 * MIB;
+/// For results and journals, which grow with the number of attempts.
+pub const OWN_LIMIT: u64 = 2048 * MIB;
 
 /// The file's text without a byte order mark, or `None` if there is no such file.
 pub fn optional(path: &Path) -> Result<Option<String>> {
     optional_up_to(path, LIMIT)
-}
-
-pub fn required(path: &Path) -> Result<String> {
-    optional(path)?.ok_or_else(|| missing(path))
 }
 
 pub fn missing(path: &Path) -> Error {
@@ -73,6 +71,9 @@ fn line_of(before: &[u8]) -> usize {
 
 /// `name:line:column` of a byte offset.
 pub fn place(name: &str, text: &str, offset: usize) -> String {
+    if text.is_empty() {
+        return name.to_owned();
+    }
     let before = &text[..text.floor_char_boundary(offset)];
     let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
     format!("{name}:{}:{column}", line_of(before.as_bytes()))

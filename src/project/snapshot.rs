@@ -97,11 +97,18 @@ impl Snapshot {
         self.logs.insert(path);
     }
 
-    /// Takes one file's present content as what it should be.
-    pub fn accept(&mut self, root: &Path, path: &Path) {
-        if let Ok(meta) = fs::symlink_metadata(path) {
-            self.files.insert(key(root, path), content_hash(path, &meta));
-        }
+    /// Follows a file through `write`. A change that it had before still shows afterwards.
+    pub fn follow(
+        &mut self,
+        root: &Path,
+        path: &Path,
+        write: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let hash = || fs::symlink_metadata(path).ok().map(|meta| content_hash(path, &meta));
+        let was_unchanged = hash().as_ref() == self.files.get(&key(root, path));
+        write()?;
+        self.files.extend(hash().filter(|_| was_unchanged).map(|hash| (key(root, path), hash)));
+        Ok(())
     }
 }
 

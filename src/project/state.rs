@@ -22,6 +22,8 @@ const PLAN_STATUS: &str = "/phases/prototype/test_plan/status";
 pub struct Iteration(u32);
 
 impl Iteration {
+    pub const FIRST: Self = Self(1);
+
     /// The iteration in a name such as `it_000007_TP.json`.
     pub fn in_file_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
@@ -116,9 +118,23 @@ impl State {
         )
     }
 
+    pub fn record_approval(&self, markdown_name: &str, json_name: &str) -> Result<()> {
+        self.save(
+            "nvst:approve-test-plan",
+            vec![
+                (&["phases", "prototype", "test_plan", "status"], "created".into()),
+                (&["phases", "prototype", "test_plan", "file"], markdown_name.into()),
+                (&["phases", "prototype", "tp_generation", "status"], "created".into()),
+                (&["phases", "prototype", "tp_generation", "file"], json_name.into()),
+            ],
+        )
+    }
+
     fn save(&self, author: &str, mut edits: Vec<(&[&str], Value)>) -> Result<()> {
         edits.push((&["last_updated"], Timestamp::now().to_string().into()));
         edits.push((&["updated_by"], author.into()));
+        // The toolkit knows the iteration only as six digits.
+        edits.push((&["current_iteration"], self.iteration.to_string().into()));
         self.document.save_with(&edits)
     }
 }

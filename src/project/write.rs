@@ -59,6 +59,13 @@ pub fn with(
     replace().map_err(|cause| Error::cannot_write(path, &cause))
 }
 
+/// Removes an outdated file of ours.
+pub fn discard(path: &Path) {
+    if path.is_file() {
+        let _ = fs::remove_file(resolve(path));
+    }
+}
+
 /// Renaming over `/dev/null` or a pipe would destroy it.
 fn is_device(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| !meta.is_file() && !meta.is_dir())

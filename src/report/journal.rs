@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,24 @@ impl Journal {
         let (length, file) = opened.map_err(|cause| Error::cannot_write(&path, &cause))?;
         Ok(Self { path, file, length })
     }
+
+    /// The results that the journal in `folder` adds up to. A torn line is passed over: its
+    /// attempt was never reported, and is simply made again.
+    pub fn replay(folder: &Path) -> Option<Results> {
+        let lines = BufReader::new(File::open(folder.join(NAME)).ok()?).split(b'\n');
+        let mut results = None;
+        for line in lines.map_while(Result::ok) {
+            match (serde_json::from_slice(&line), &mut results) {
+                (Ok(Line::Start(start)), _) => results = Some(start.into_owned()),
+                (Ok(Line::Attempt(test, attempt)), Some(results)) => {
+                    results.summary.duration_ms = attempt.start_ms + attempt.duration_ms;
+                    results.record(&test, attempt.into_owned());
+                }
+                _ => {}
+            }
+        }
+        results
+    }
 }
 
 impl Listener for Journal {
@@ -46,7 +64,10 @@ impl Listener for Journal {
             }
             _ => return Ok(()),
         };
-        let mut bytes = serde_json::to_vec(&line).expect("plain data");
+        // A resumed run starts on a line of its own, in case the last one was torn.
+        let resumed = matches!(line, Line::Start(_)) && self.length > 0;
+        let mut bytes = Vec::from_iter(resumed.then_some(b'\n'));
+        serde_json::to_writer(&mut bytes, &line).expect("plain data");
         bytes.push(b'\n');
         if let Err(cause) = self.file.write_all(&bytes) {
             let _ = self.file.set_len(self.length);

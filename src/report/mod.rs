@@ -7,5 +7,5 @@ mod terminal;
 
 pub use journal::Journal;
 pub use log_lines::LogLines;
-pub use results_file::ResultsFile;
+pub use results_file::{ResultsFile, read_results};
 pub use terminal::Terminal;

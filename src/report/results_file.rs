@@ -1,11 +1,13 @@
 //! The results file: replaced as the run starts, while results arrive, and at the end.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::engine::{Event, Listener, Results};
-use crate::error::Result;
+use crate::engine::{Event, Listener, Results, SCHEMA_VERSION};
+use crate::error::{Error, Result};
+use crate::project::read;
 use crate::project::write::{self, Durability};
+use crate::text;
 
 /// With the engine's tick, this keeps the file less than a second behind.
 const PAUSE: Duration = Duration::from_millis(800);
@@ -31,6 +33,31 @@ impl Listener for ResultsFile {
             _ => return Ok(()),
         };
         (self.written, self.behind) = (Instant::now(), false);
-        write::json(&self.path, durability, results)
+        let written = write::json(&self.path, durability, results);
+        if written.is_err() && matches!(event, Event::RunStarted) {
+            // An earlier run's green file must not pass for this one's.
+            write::discard(&self.path);
+        }
+        written
     }
+}
+
+/// Reads the results of any command, or `None` if there is no such file.
+pub fn read_results(path: &Path) -> Result<Option<Results>> {
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Version {
+        schema_version: u32,
+    }
+    let Some(source) = read::optional_up_to(path, read::OWN_LIMIT)? else { return Ok(None) };
+    let name = text::path(path);
+    if serde_json::from_str(&source).is_ok_and(|file: Version| file.schema_version > SCHEMA_VERSION)
+    {
+        return Err(Error::invalid(format!("a newer nvst wrote {name}")).hint("Upgrade nvst."));
+    }
+    read::refuse_conflict(&name, &source)?;
+    serde_json::from_str(&source).map(Some).map_err(|why| {
+        Error::invalid(format!("{name} is not a results file of nvst: {why}"))
+            .hint("Run the tests again to replace it.")
+    })
 }

@@ -1,7 +1,7 @@
 //! Stderr, for people: a line for each attempt, why a failure failed, and a summary.
 
 use crate::console::{self, BAD, FAINT, GOOD, NOTE, paint};
-use crate::engine::{Attempt, Event, Evidence, Listener, Results, Test};
+use crate::engine::{Attempt, Coverage, Event, Evidence, Listener, NotRunReason, Results, Test};
 use crate::error::Result;
 use crate::text;
 
@@ -35,7 +35,12 @@ impl Listener for Terminal {
 }
 
 fn opening(results: &Results) -> String {
-    let tests = text::count(results.summary.total, "test");
+    let left = results.not_run.values().filter(|test| test.reason == NotRunReason::Pending);
+    let tests = match (left.count(), text::count(results.summary.total, "test")) {
+        _ if !results.results.is_empty() => format!("the rest of run {}", results.run_id),
+        (selected, all) if selected < results.summary.total => format!("{selected} of {all}"),
+        (_, all) => all,
+    };
     text::safe(&format!("Running {tests} of {} with agent {}", results.plan, results.agent))
 }
 
@@ -113,6 +118,17 @@ pub fn summary(results: &Results) -> String {
     ] {
         if !ids.is_empty() {
             lines += &format!("\n{label}: {}", text::clean(&text::list(&ids, 20)));
+        }
+    }
+    for status in Coverage::ALL {
+        let requirements = results.requirements.iter().filter(|r| r.status == status);
+        let ids: Vec<_> = requirements.map(|requirement| &requirement.id).collect();
+        if !ids.is_empty() {
+            lines += &format!(
+                "\nRequirements, {}: {}",
+                status.label(),
+                text::clean(&text::list(&ids, 20))
+            );
         }
     }
     lines

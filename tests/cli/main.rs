@@ -3,12 +3,19 @@
 mod support;
 
 mod agent_clis;
+mod approve;
 mod attempts;
 mod bad_input;
 mod guards;
+mod handoff;
 mod install;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod processes;
 mod providers;
+mod real_plans;
+mod reruns;
+mod saved_checks;
+mod saved_forms;
+mod setup;
 mod verdicts;

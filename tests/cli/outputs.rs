@@ -132,6 +132,7 @@ fn control_codes_do_not_reach_the_terminal() {
 #[test]
 fn a_full_disk_exits_3_and_leaves_no_half_written_file() {
     let project = Project::with(json!(vec!["true"; 40]));
+    project.run("none").exits(0);
     // A limit on file size fails writes as a full disk does, and needs no privilege.
     let ran = project.shell("trap '' XFSZ; ulimit -f 8; $NVST execute test-plan --agent none");
     ran.exits(3).says(&["cannot write .agents/"]);

@@ -15,6 +15,8 @@ pub use serde_json::{Value, json};
 pub const NVST: &str = env!("CARGO_BIN_EXE_nvst");
 pub const PLAN: &str = ".agents/flow/it_000001_TP.json";
 pub const RESULTS: &str = ".agents/flow/it_000001_test-results.json";
+pub const CHECKS: &str = ".agents/flow/it_000001_test-checks.json";
+pub const MARKDOWN: &str = ".agents/flow/it_000001_test-plan.md";
 pub const STATE: &str = ".agents/state.json";
 pub const CONFIG: &str = ".agents/nvst.toml";
 
@@ -217,6 +219,22 @@ pub fn repository() -> &'static Path {
 /// The folder that `.ci/install-tools` filled.
 pub fn tools() -> PathBuf {
     env::var_os("NVST_TEST_TOOLS").expect("NVST_TEST_TOOLS is set, as .ci/run does").into()
+}
+
+/// A folder of real files from other projects, which are not ours to commit.
+pub fn samples(folder: &str) -> PathBuf {
+    let samples =
+        env::var_os("NVST_TEST_SAMPLES").expect("NVST_TEST_SAMPLES is set, as .ci/run does");
+    Path::new(&samples).join(folder)
+}
+
+/// The files in a folder, by name. There is at least one.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    assert!(!files.is_empty());
+    files
 }
 
 pub fn pluck(list: &Value, field: &str) -> Value {

@@ -1,0 +1,108 @@
+//! Which command a test has, and which commands are worth keeping.
+
+use std::collections::{HashMap, HashSet};
+
+use super::saved::SavedChecks;
+use super::verdict::{AgentStep, CheckStep, Facts};
+use super::{Case, Reuse};
+use crate::agent::answer::Claim;
+use crate::engine::{Attempt, CheckSource, Reason, Results, TestIndex};
+use crate::error::Result;
+use crate::text::secrets;
+
+pub struct Checks<'a> {
+    pub saved: SavedChecks<'a>,
+    reuse: Reuse,
+    /// Checks that failed in this run. Retries keep them, so no agent can shop for an easier one.
+    kept: HashMap<TestIndex, String>,
+    /// Tests whose check was saved in this run.
+    fresh: HashSet<TestIndex>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn new(saved: SavedChecks<'a>, reuse: Reuse) -> Self {
+        Self { saved, reuse, kept: HashMap::new(), fresh: HashSet::new() }
+    }
+
+    /// Takes over the kept checks of a run that is resumed.
+    pub fn remember(&mut self, results: &Results) {
+        for (index, result) in &results.results {
+            for attempt in &result.attempts {
+                if let Some(command) =
+                    attempt.command.as_ref().filter(|c| !c.contains(secrets::MASK))
+                {
+                    self.keep_or_release(*index, command, attempt);
+                }
+            }
+        }
+    }
+
+    /// The command to run, or `None` if the agent has to find one.
+    pub fn known(&self, case: &Case) -> Option<(String, CheckSource)> {
+        let index = case.test.index;
+        let wanted = self.reuse != Reuse::Refresh || self.fresh.contains(&index);
+        let candidates = [
+            (case.command.as_deref(), CheckSource::Plan),
+            (self.saved.usable(index).filter(|_| wanted), CheckSource::Saved),
+            (self.kept.get(&index).map(String::as_str), CheckSource::Agent),
+        ];
+        candidates.into_iter().find_map(|(command, source)| Some((command?.to_owned(), source)))
+    }
+
+    pub fn is_reviewed(&self, source: CheckSource) -> bool {
+        self.reuse != Reuse::Replay || source == CheckSource::Agent
+    }
+
+    pub fn needs_agent(&self, case: &Case) -> bool {
+        self.known(case).is_none_or(|(_, source)| self.is_reviewed(source))
+    }
+
+    /// Keeps, saves or rejects `command` after an attempt that ran it.
+    pub fn learn(
+        &mut self,
+        case: &Case,
+        command: &str,
+        attempt: &Attempt,
+        facts: &Facts,
+    ) -> Result<()> {
+        self.keep_or_release(case.test.index, command, attempt);
+        let agrees = match (&facts.check, &facts.agent, attempt.reason) {
+            (CheckStep::Passed, AgentStep::Answered(_), None) => true,
+            (_, agent, Some(Reason::CheckFailed)) => {
+                agent.claim() == Some(Claim::Failed) && is_kept(attempt)
+            }
+            _ => false,
+        };
+        let holds_secret = secrets::occur_in(command) || command.contains(secrets::MASK);
+        match attempt.source {
+            Some(CheckSource::Agent) if agrees && !holds_secret => {
+                self.fresh.insert(case.test.index);
+                self.saved.store(case, command, None)
+            }
+            Some(CheckSource::Saved) if attempt.reason == Some(Reason::AgentRejected) => {
+                let why =
+                    attempt.notes.clone().unwrap_or_else(|| "the agent gave no reason".into());
+                self.saved.store(case, command, Some(why))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn keep_or_release(&mut self, test: TestIndex, command: &str, attempt: &Attempt) {
+        if attempt.source == Some(CheckSource::Agent) && is_kept(attempt) {
+            self.kept.insert(test, command.to_owned());
+        } else if attempt.reason == Some(Reason::AgentRejected) {
+            self.kept.remove(&test);
+        }
+    }
+}
+
+/// Whether a failure is the test's own, rather than a fault in how the check was written: not
+/// runnable (126), not found (127), or killed by a closed pipe (141).
+fn is_kept(attempt: &Attempt) -> bool {
+    const SIGPIPE: i32 = 13;
+    let miswritten =
+        matches!(attempt.exit_code, Some(126 | 127 | 141)) || attempt.signal == Some(SIGPIPE);
+    attempt.reason == Some(Reason::Timeout)
+        || (attempt.reason == Some(Reason::CheckFailed) && !miswritten)
+}

@@ -1,0 +1,40 @@
+//! `--dry-run`: says how each test would run.
+
+use super::checks::Checks;
+use super::{Options, Plan};
+use crate::engine::{CheckSource, Test};
+use crate::{console, text};
+
+pub fn list(plan: &Plan, tests: &[&Test], checks: &Checks<'_>, options: &Options) {
+    let mut calls = 0;
+    for case in tests.iter().map(|test| plan.case(test)) {
+        let asks = options.agent.is_some() && checks.needs_agent(case);
+        calls += usize::from(asks);
+        let (how, what) = match checks.known(case) {
+            Some((command, CheckSource::Plan)) => ("command", command),
+            Some((command, _)) => ("saved check", command),
+            None => {
+                let how = if asks {
+                    "the agent finds a check"
+                } else {
+                    "would fail: prose, with no agent"
+                };
+                (how, case.test.description.clone().unwrap_or_default())
+            }
+        };
+        let review = if asks && checks.known(case).is_some() { ", then a review" } else { "" };
+        let what = text::one_line(&text::safe(&what), 200);
+        console::say(format_args!("{}  [{how}{review}]  {what}", case.test.id));
+    }
+    console::say(format_args!(
+        "\nWould run {} of {}, with {} before any retry. Nothing was run or written.",
+        tests.len(),
+        text::count(plan.cases.len(), "test"),
+        text::count(calls, "agent call"),
+    ));
+    if let Some(Err(error)) =
+        options.agent.as_ref().filter(|_| calls > 0).map(|agent| agent.locate())
+    {
+        console::warn(error);
+    }
+}

@@ -1,0 +1,368 @@
+//! Turns a Markdown plan into the JSON one. A row that could be lost or misread is an error.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use serde_json::{Map, Value, json};
+
+use crate::error::{Error, Result};
+use crate::project::read;
+use crate::text::{self, pattern};
+
+pub struct Converted {
+    /// In a form that the TypeScript toolkit reads too.
+    pub plan: Value,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Column {
+    Id,
+    Description,
+    Type,
+    Mode,
+    Requirements,
+    Expected,
+    Command,
+    Steps,
+}
+
+/// Headings in lower case, without spaces, punctuation or a hint in brackets.
+const HEADINGS: [(Column, &[&str]); 8] = [
+    (Column::Id, &["testcaseid", "testid", "caseid", "tcid", "id", "tc"]),
+    (
+        Column::Description,
+        &["description", "testdescription", "testcase", "test", "scenario", "title"],
+    ),
+    (Column::Type, &["type", "testtype"]),
+    (Column::Mode, &["mode", "executionmode", "automated"]),
+    (Column::Requirements, &["correlatedrequirements", "requirements", "requirement"]),
+    (Column::Expected, &["expectedresult", "expectedresults", "expected", "expectedoutcome"]),
+    (Column::Command, &["command", "testcommand"]),
+    (Column::Steps, &["steps", "teststeps"]),
+];
+
+/// A table row: where it is, and the source text of its cells.
+struct Row<'a> {
+    span: Range<usize>,
+    cells: Vec<&'a str>,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    name: &'a str,
+    source: &'a str,
+    scope: Vec<String>,
+    environment: Vec<String>,
+    automated: Vec<Value>,
+    manual: Vec<Value>,
+    /// Where each id was first seen.
+    ids: HashMap<String, usize>,
+    warnings: Vec<String>,
+}
+
+pub fn convert(name: &str, source: &str) -> Result<Converted> {
+    read::refuse_conflict(name, source)?;
+    let mut reader = Reader { name, source, ..Reader::default() };
+    reader.read()?;
+    if reader.automated.is_empty() {
+        return Err(Error::invalid(format!("{name} has no automated test")).hint(
+            "Write the tests as a table, outside any code fence, with the headings \
+             `Test Case ID`, `Description`, `Mode` and `Expected Result`.",
+        ));
+    }
+    let plan = json!({
+        "overallStatus": "pending",
+        "scope": reader.scope,
+        "environmentData": reader.environment,
+        "automatedTests": reader.automated,
+        "exploratoryManualTests": reader.manual,
+    });
+    Ok(Converted { plan, warnings: reader.warnings })
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self) -> Result<()> {
+        let source = self.source;
+        // The heading whose text becomes notes: its level, and whether it is the scope.
+        let mut section: Option<(HeadingLevel, bool)> = None;
+        let (mut rows, mut lists): (Vec<Row<'_>>, usize) = (Vec::new(), 0);
+        for (event, span) in Parser::new_ext(source, Options::ENABLE_TABLES).into_offset_iter() {
+            let text = &source[span.clone()];
+            match event {
+                Event::Start(Tag::Heading { level, .. }) => {
+                    let title = squeeze(text);
+                    section = match (title.starts_with("scope"), title.starts_with("environment")) {
+                        (false, false) => section.filter(|(above, _)| level > *above),
+                        (is_scope, _) => Some((level, is_scope)),
+                    };
+                }
+                Event::Start(Tag::List(_)) => lists += 1,
+                Event::End(TagEnd::List(_)) => lists -= 1,
+                Event::Start(
+                    tag @ (Tag::Item | Tag::Paragraph | Tag::CodeBlock(_) | Tag::HtmlBlock),
+                ) => {
+                    let is_quoted =
+                        text.trim_start().starts_with(['`', '~']) || text.starts_with("<!--");
+                    if !is_quoted && tag != Tag::Item {
+                        self.refuse_stray_row(span)?;
+                    }
+                    if let Some((_, is_scope)) =
+                        section.filter(|_| lists == usize::from(tag == Tag::Item))
+                    {
+                        let notes = if is_scope { &mut self.scope } else { &mut self.environment };
+                        notes.push(text::collapse(
+                            &pattern!(r"^\s*(?:[-*+]|\d+[.)])\s+").replace(text, ""),
+                        ));
+                    }
+                }
+                Event::Start(Tag::TableHead | Tag::TableRow) => {
+                    rows.push(Row { span, cells: Vec::new() })
+                }
+                Event::Start(Tag::TableCell) => {
+                    rows.last_mut().into_iter().for_each(|row| row.cells.push(text))
+                }
+                Event::End(TagEnd::Table) => self.table(&std::mem::take(&mut rows))?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn place(&self, offset: usize) -> String {
+        read::place(self.name, self.source, offset)
+    }
+
+    fn error(&self, offset: usize, problem: &str, hint: &str) -> Error {
+        Error::invalid(format!("{}: {problem}", self.place(offset))).hint(hint)
+    }
+
+    fn refuse_stray_row(&self, span: Range<usize>) -> Result<()> {
+        match pattern!(r"(?m)^[ \t]*\|.*\|").find(&self.source[span.clone()]) {
+            Some(row) => Err(self.error(
+                span.start + row.start(),
+                "this row is not part of a table",
+                "A table needs a heading row, then a `|---|` row with as many cells, and has no \
+                 blank line or indent inside it.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn table(&mut self, rows: &[Row<'a>]) -> Result<()> {
+        let Some((head, rows)) = rows.split_first() else { return Ok(()) };
+        let columns = columns_of(&head.cells);
+        let has = |column| columns.contains(&Some(column));
+        let says_what = has(Column::Description) || has(Column::Command);
+        let says_how = [Column::Mode, Column::Expected, Column::Command].into_iter().any(has);
+        let names_tests = head.cells.iter().any(|cell| squeeze(cell).starts_with("test"));
+        if !(says_how || (says_what && names_tests)) {
+            // A table of coverage names tests too, but describes none.
+            if says_what || has(Column::Id) && columns.len() > 2 {
+                self.warnings.push(format!(
+                    "{}: this table is not read as tests",
+                    self.place(head.span.start)
+                ));
+            }
+            return Ok(());
+        }
+        if !says_what {
+            let hint = "Give it a column with the heading `Description`.";
+            return Err(self.error(head.span.start, "this table of tests describes none", hint));
+        }
+        for (cell, _) in head.cells.iter().zip(&columns).filter(|(_, column)| column.is_none()) {
+            let place = self.place(head.span.start);
+            self.warnings.push(format!("{place}: the column `{}` is not read", cell.trim()));
+        }
+        rows.iter().try_for_each(|row| self.row(row, &columns))
+    }
+
+    fn row(&mut self, row: &Row<'a>, columns: &[Option<Column>]) -> Result<()> {
+        let at = row.span.start;
+        let cells = self.all_cells(row, columns.len())?;
+        let cell = |column| {
+            let text = cells[columns.iter().position(|found| *found == Some(column))?];
+            Some(text.trim().replace(r"\|", "|")).filter(|text| !is_blank(text))
+        };
+        let prose = |column| {
+            cell(column)
+                .map(|text| pattern!(r"(?i)<br\s*/?>").replace_all(&text, "\n").into_owned())
+        };
+        if cells.iter().all(|cell| is_blank(cell)) {
+            return Ok(());
+        }
+        let stated = |text: &String| !text.eq_ignore_ascii_case("none");
+        let command =
+            cell(Column::Command).filter(stated).map(|cell| self.command(&cell, at)).transpose()?;
+        let Some(mut description) = prose(Column::Description).or_else(|| command.clone()) else {
+            let hint =
+                "Describe the test, or put a blank line between the table and what follows it.";
+            return Err(self.error(at, "this row has no description", hint));
+        };
+        description.extend(prose(Column::Steps).map(|steps| format!("\nSteps: {steps}")));
+        let position = || (self.automated.len() + self.manual.len() + 1).to_string();
+        let id = cell(Column::Id).map_or_else(position, |id| bare(&id).to_owned());
+        if let Some(first) = self.ids.insert(id.clone(), at) {
+            let problem = format!("the id `{id}` is used at {} too", self.place(first));
+            return Err(self.error(at, &problem, "Give each test an id of its own."));
+        }
+        let requirements = prose(Column::Requirements).filter(stated).unwrap_or_default();
+        let mut test = Map::new();
+        test.insert("id".into(), id.into());
+        test.insert("description".into(), description.into());
+        test.insert("status".into(), "pending".into());
+        test.insert("correlatedRequirements".into(), requirement_ids(&requirements).into());
+        for (key, value) in [
+            ("type", cell(Column::Type)),
+            ("expected", prose(Column::Expected)),
+            ("command", command),
+        ] {
+            test.extend(value.map(|value| (key.into(), value.into())));
+        }
+        match cell(Column::Mode).map_or(Some(true), |mode| is_automated(&mode)) {
+            Some(true) => self.automated.push(test.into()),
+            Some(false) => self.manual.push(test.into()),
+            None => {
+                let problem =
+                    format!("the mode `{}` is unclear", cell(Column::Mode).unwrap_or_default());
+                return Err(self.error(at, &problem, "Write `automated` or `manual`."));
+            }
+        }
+        Ok(())
+    }
+
+    /// Markdown splits a cell even at a pipe in backticks, and drops the cells that are then too
+    /// many. Such a row is split again around its code.
+    fn all_cells(&self, row: &Row<'a>, expected: usize) -> Result<Vec<&'a str>> {
+        let line = self.source[row.span.clone()].trim();
+        let line = line.strip_prefix('|').unwrap_or(line);
+        let split = |separators: &regex::Regex| {
+            let pipes = separators.find_iter(line).filter(|found| found.as_str() == "|");
+            let mut start = 0;
+            let ends = pipes.map(|pipe| pipe.start()).chain([line.len()]);
+            let mut cells: Vec<_> =
+                ends.map(|end| &line[std::mem::replace(&mut start, end + 1)..end]).collect();
+            while cells.len() > expected && cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
+            cells
+        };
+        if split(pattern!(r"\\.|\|")).len() <= expected && row.cells.len() == expected {
+            return Ok(row.cells.clone());
+        }
+        Some(split(pattern!(r"\\.|``.*?``|`[^`]*`|\|")))
+            .filter(|cells| cells.len() == expected)
+            .ok_or_else(|| {
+                let problem =
+                    format!("this row has more cells than the table's {expected} columns");
+                self.error(row.span.start, &problem, r"Write a pipe inside a cell as `\|`.")
+            })
+    }
+
+    /// Backticks around a command are Markdown's. Left in, the shell would run its output.
+    fn command(&self, cell: &str, at: usize) -> Result<String> {
+        if !cell.contains('`') {
+            return Ok(cell.to_owned());
+        }
+        match &Parser::new(cell).collect::<Vec<_>>()[..] {
+            [_, Event::Code(command), _] => Ok(command.trim().to_owned()),
+            _ => Err(self.error(
+                at,
+                "the Command cell holds more than one piece of code",
+                "Write one command in one pair of backticks, joining steps with `&&`.",
+            )),
+        }
+    }
+}
+
+fn squeeze(heading: &str) -> String {
+    let before_hint = heading.split('(').next().unwrap_or_default();
+    before_hint.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect()
+}
+
+/// Each column goes to the cell with its best-known heading, so `Description` beats `Title`.
+fn columns_of(cells: &[&str]) -> Vec<Option<Column>> {
+    let names: Vec<_> = cells.iter().map(|cell| squeeze(cell)).collect();
+    let mut columns = vec![None; cells.len()];
+    for (column, headings) in HEADINGS {
+        let exact =
+            headings.iter().find_map(|heading| names.iter().position(|name| name == heading));
+        let misspelt = || {
+            names.iter().position(|name| {
+                headings[0].len() > 6 && strsim::damerau_levenshtein(name, headings[0]) == 1
+            })
+        };
+        if let Some(at) = exact.or_else(misspelt) {
+            columns[at] = Some(column);
+        }
+    }
+    // Beside a description, `Test Case` is the id.
+    if let Some(at) = names.iter().position(|name| name == "testcase")
+        && columns[at].is_none()
+        && !columns.contains(&Some(Column::Id))
+    {
+        columns[at] = Some(Column::Id);
+    }
+    columns
+}
+
+fn bare(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '*' | '_' | '`'))
+}
+
+fn is_blank(cell: &str) -> bool {
+    matches!(&*cell.trim().to_lowercase(), "" | "-" | "--" | "---" | "–" | "—" | "n/a")
+}
+
+fn is_automated(mode: &str) -> Option<bool> {
+    match squeeze(mode).as_str() {
+        "automated" | "automatic" | "auto" | "yes" => Some(true),
+        "manual" | "exploratory" | "exploratorymanual" | "manualexploratory" | "notautomated"
+        | "no" => Some(false),
+        _ => None,
+    }
+}
+
+fn requirement_ids(cell: &str) -> Vec<&str> {
+    let id = pattern!(r"^[A-Za-z][A-Za-z0-9_.-]*[0-9]$");
+    let parts = cell.split([',', ';', '\n']).map(bare).filter(|part| !part.is_empty());
+    parts
+        .flat_map(|part| match part.split_whitespace().map(bare).collect::<Vec<_>>() {
+            words if words.iter().all(|word| id.is_match(word)) => words,
+            _ => vec![part],
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_text_converts_or_names_the_file(body in r"([|`\\\n#>* -]|---|\PC){0,60}") {
+            let source = format!("| ID | Description | Command |\n|---|---|---|\n{body}");
+            prop_assert!(convert("p.md", &source).err().is_none_or(|e| e.message.starts_with("p.md")));
+        }
+
+        #[test]
+        fn no_row_and_no_expected_result_is_lost(
+            rows in prop::collection::vec(("x[a-z |*<]{0,12}x", "y[a-z |_]{0,12}y"), 1..6),
+        ) {
+            let mut source = "| Expected Result | Description |\n| --- | --- |\n".to_owned();
+            for (description, expected) in &rows {
+                let [description, expected] = [description, expected].map(|cell| cell.replace('|', r"\|"));
+                source += &format!("| {expected} | {description} |\n");
+            }
+            let plan = convert("p.md", &source).unwrap().plan;
+            let text = |value: &Value| value.as_str().unwrap().to_owned();
+            let tests = plan["automatedTests"].as_array().unwrap().iter();
+            let read: Vec<_> = tests.map(|test| (text(&test["description"]), text(&test["expected"]))).collect();
+            prop_assert_eq!(read, rows);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! `nvst doctor`: what is installed and usable here, and what to do about the rest.
+//!
+//! It asks programs only for their version and sign-in state, so it spends no tokens.
+
+use std::path::Path;
+
+use crate::agent::{Agent, Builtin};
+use crate::error::{Error, Exit, Result};
+use crate::plan::Inputs;
+use crate::process::{self, Spec, Worker};
+use crate::project::config::Config;
+use crate::project::{self, Project};
+use crate::text::Timeout;
+use crate::{console, text};
+
+const TIMEOUT: Timeout = Timeout::seconds(30);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Health {
+    Ok,
+    /// Not there, and only needed for some uses.
+    Missing,
+    /// There, but it does not work.
+    Problem,
+}
+
+#[derive(Default)]
+struct Doctor {
+    worker: Worker,
+    /// The project's own files keep a plan from running.
+    project_is_broken: bool,
+}
+
+pub async fn doctor() -> Result<Exit> {
+    let mut doctor = Doctor::default();
+    let root = project::find_root()?;
+    let project = Project::open().unwrap_or_else(|error| {
+        doctor.broken("config", &error);
+        Project { root: root.clone(), config: Config::default() }
+    });
+    doctor.plan(&project);
+    let tools = [
+        ("bash", "Checks run in `sh`, without pipefail. Install bash."),
+        ("git", "Commits go unnoticed, and nothing can be compared with a branch. Install git."),
+    ];
+    for (name, advice) in tools {
+        let found =
+            process::find(name, &root).ok_or_else(|| Error::blocked("not found").hint(advice));
+        doctor.program(name, found.map(|program| Spec::new(program, &root))).await?;
+    }
+    let mut names = Builtin::ALL.map(Builtin::name).to_vec();
+    names.extend(
+        project
+            .config
+            .agents
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !names.contains(name))
+            .collect::<Vec<_>>(),
+    );
+    for name in names {
+        match Agent::choose(name, None, &project) {
+            Ok(Some(agent)) => doctor.agent(&agent).await?,
+            Ok(None) => {}
+            Err(error) => doctor.broken(name, &error),
+        }
+    }
+    Ok(if doctor.project_is_broken { Exit::Failed } else { Exit::Passed })
+}
+
+fn show(health: Health, name: &str, detail: impl ToString) {
+    let label = match health {
+        Health::Ok => "ok",
+        Health::Missing => "missing",
+        Health::Problem => "problem",
+    };
+    let detail = detail.to_string().replace('\n', &format!("\n{:19}", ""));
+    console::print(text::safe(&format!("{label:8} {name:9} {detail}")));
+}
+
+impl Doctor {
+    fn broken(&mut self, name: &str, error: &Error) {
+        self.project_is_broken = true;
+        show(Health::Problem, name, error);
+    }
+
+    fn plan(&mut self, project: &Project) {
+        if !project.state_file().exists() {
+            return show(
+                Health::Missing,
+                "plan",
+                "there is no .agents/state.json\nRun `nvst init`.",
+            );
+        }
+        let describe = |inputs: Inputs| {
+            let (saved, cases) = (inputs.saved_checks(project)?, &inputs.plan.cases);
+            let open = cases
+                .iter()
+                .filter(|case| case.command.is_none() && saved.usable(case.test.index).is_none());
+            let (path, tests) = (text::path(&inputs.plan.path), text::count(cases.len(), "test"));
+            Ok(format!("{path}: {tests}, {} with no check yet", open.count()))
+        };
+        match Inputs::open(project, None).and_then(describe) {
+            Ok(summary) => show(Health::Ok, "plan", summary),
+            Err(error) => self.broken("plan", &error),
+        }
+    }
+
+    /// Shows a program's version. Returns whether it works.
+    async fn program(&mut self, name: &str, found: Result<Spec>) -> Result<bool> {
+        let spec = match found {
+            Ok(spec) => spec.args(["--version"]).timeout(TIMEOUT),
+            Err(error) => {
+                show(Health::Missing, name, error);
+                return Ok(false);
+            }
+        };
+        let (finished, output) = self.worker.capture(&spec).await?;
+        let (said, path) = (output.end(40), Path::new(&spec.program).display());
+        let said = text::one_line(said.lines().next().unwrap_or_default(), 80);
+        match finished.succeeded() {
+            true => show(Health::Ok, name, format!("{said} ({path})")),
+            false => {
+                let detail =
+                    format!("`{path} --version` {}: {said}\nInstall it again.", finished.ending);
+                show(Health::Problem, name, detail);
+            }
+        }
+        Ok(finished.succeeded())
+    }
+
+    async fn agent(&mut self, agent: &Agent) -> Result<()> {
+        // A provider of the user's own could take any argument for a prompt, so it is not run.
+        let Some(builtin) = agent.builtin else {
+            match agent.locate() {
+                Ok(path) => show(Health::Ok, &agent.name, path.display()),
+                Err(error) => show(Health::Missing, &agent.name, error),
+            }
+            return Ok(());
+        };
+        if self.program(&agent.name, agent.program()).await?
+            && let Some((status, login)) = builtin.sign_in()
+            && !self
+                .worker
+                .capture(&agent.program()?.args(status).timeout(TIMEOUT))
+                .await?
+                .0
+                .succeeded()
+        {
+            show(
+                Health::Problem,
+                &agent.name,
+                format!("not signed in\nRun `{login}`, unless you give it a key another way."),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! `nvst init`: writes what a project lacks to be runnable, and never overwrites a file.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::error::{Exit, Result};
+use crate::project::config::Config;
+use crate::project::state::{Iteration, State};
+use crate::project::{self, Project, detect, write};
+use crate::text::Timestamp;
+use crate::{console, plan, text};
+
+const CONFIG: &str = include_str!("nvst.toml");
+
+pub fn init() -> Result<Exit> {
+    let project = Project { root: project::find_root()?, config: Config::default() };
+    let state =
+        project.state_file().exists().then(|| State::load(&project.state_file())).transpose()?;
+    let iteration = state.as_ref().map_or(Iteration::FIRST, |state| state.iteration);
+    let [plan_file, markdown] =
+        [plan::PLAN, plan::MARKDOWN].map(|name| project.flow_file(iteration, name));
+    // A starter plan must not stand in for a real one that waits for approval.
+    let awaits_approval = markdown.exists() && !plan_file.exists();
+
+    create(&project.state_file(), &format!("{:#}\n", starter_state(!awaits_approval)))?;
+    create(&project.config_file(), CONFIG)?;
+    create(&project.skill_file(plan::SKILL_NAME), plan::SKILL)?;
+    let commands = detect::test_commands(&project.root);
+    if !awaits_approval
+        && create(
+            &plan_file,
+            &format!("{:#}\n", starter_plan(&commands, &project.relative(&plan_file))),
+        )?
+    {
+        console::say(match &commands[..] {
+            [] => format!(
+                "\nNo test command was found. Put your tests in {}.",
+                text::path(&plan_file)
+            ),
+            found => format!("\nThe plan runs: {}", found.join(", ")),
+        });
+    }
+    console::say(match state.map(|state| state.require_approved_plan()) {
+        _ if awaits_approval => "Next: nvst approve test-plan".into(),
+        Some(Err(error)) => format!("Before the plan can run: {}", text::safe(&error.to_string())),
+        _ => "Next: nvst execute test-plan --agent none".into(),
+    });
+    Ok(Exit::Passed)
+}
+
+/// Writes a file unless one is there. Returns whether it did.
+fn create(path: &Path, content: &str) -> Result<bool> {
+    let is_new = path.symlink_metadata().is_err();
+    if is_new {
+        write::text(path, content)?;
+    }
+    console::say(format_args!(
+        "{} {}",
+        if is_new { "created" } else { "kept   " },
+        text::path(path)
+    ));
+    Ok(is_new)
+}
+
+/// It has the steps that the TypeScript toolkit asks for, so that both tools can share it.
+fn starter_state(approved: bool) -> Value {
+    let pending = json!({"status": "pending", "file": null});
+    let step = match approved {
+        true => {
+            json!({"status": "created", "file": format!("it_{}_{}", Iteration::FIRST, plan::PLAN)})
+        }
+        false => pending.clone(),
+    };
+    json!({
+        "current_iteration": Iteration::FIRST,
+        "current_phase": "prototype",
+        "phases": {
+            "define": {"requirement_definition": pending, "prd_generation": pending},
+            "prototype": {"test_plan": step, "tp_generation": step},
+            "refactor": {
+                "evaluation_report": pending,
+                "refactor_plan": pending,
+                "refactor_execution": pending,
+                "changelog": pending,
+            },
+        },
+        "last_updated": Timestamp::now(),
+        "updated_by": "nvst:init",
+    })
+}
+
+fn starter_plan(commands: &[String], path: &str) -> Value {
+    let test = |(at, command): (usize, &String)| {
+        let description = format!("The project's tests pass: {command}");
+        json!({"id": format!("TC-{}", at + 1), "description": description, "command": command, "timeout": "10m"})
+    };
+    let mut tests: Vec<_> = commands.iter().enumerate().map(test).collect();
+    if tests.is_empty() {
+        let description = format!("A placeholder: put your own tests in {path}");
+        tests.push(
+            json!({"id": "TC-1", "description": description, "command": format!("test -f {path}")}),
+        );
+    }
+    json!({"scope": [], "environmentData": [], "automatedTests": tests, "exploratoryManualTests": []})
+}

@@ -1,0 +1,7 @@
+//! Getting a project and a machine ready: `nvst init` and `nvst doctor`.
+
+mod doctor;
+mod init;
+
+pub use doctor::doctor;
+pub use init::init;

@@ -1,0 +1,81 @@
+//! Markdown plans.
+
+use crate::support::*;
+
+const HEAD: &str = "| Test Case ID | Description | Mode |\n|---|---|---|\n";
+
+fn approved(markdown: &str) -> Project {
+    let project = Project::empty();
+    project.write(STATE, r#"{"current_iteration": "000001", "phases": {"prototype": {"x": 1}}}"#);
+    project.write(MARKDOWN, markdown);
+    project.nvst("approve test-plan").exits(0).logs(&[]);
+    project
+}
+
+#[test]
+fn approval_keeps_everything_and_lets_the_plan_run() {
+    let project = approved(include_str!("../fixtures/test-plan.md"));
+    project.valid(PLAN, "plan");
+    insta::assert_snapshot!("approved", project.read(PLAN));
+    let state = project.json(STATE);
+    let steps = json!({
+        "x": 1,
+        "test_plan": {"status": "created", "file": "it_000001_test-plan.md"},
+        "tp_generation": {"status": "created", "file": "it_000001_TP.json"},
+    });
+    assert_eq!(
+        (&state["phases"]["prototype"], &state["updated_by"]),
+        (&steps, &json!("nvst:approve-test-plan"))
+    );
+    project.run("none --only TC-2,TC-3").exits(0);
+    project.run(&format!("none --only TC-2 --plan {MARKDOWN}")).exits(0).logs(&["2.1 passed"]);
+}
+
+#[test]
+fn a_row_that_could_be_lost_or_misread_is_refused_with_its_line() {
+    let command = "| Description | Command |\n|---|---|\n| a | `a` then `b` |\n";
+    for (markdown, says) in [
+        (
+            format!("{HEAD}| A | a | automated |\n\n| B | b | automated |\n"),
+            ":5:1: this row is not part of a table",
+        ),
+        (format!("{HEAD}| A | a | b | automated |\n"), ":3:1: this row has more cells"),
+        (
+            format!("{HEAD}| A | a | semi-automated |\n"),
+            ":3:1: the mode `semi-automated` is unclear",
+        ),
+        (format!("{HEAD}| A | a | auto |\n| A | b | manual |\n"), ":4:1: the id `A` is used at"),
+        (format!("{HEAD}| A | | auto |\n"), ":3:1: this row has no description"),
+        (format!("{HEAD}| A | a | manual |\n"), "has no automated test"),
+        (
+            HEAD.replace("---|---|", "---|") + "| A | a | auto |\n",
+            ":1:1: this row is not part of a table",
+        ),
+        (command.to_owned(), ":3:1: the Command cell"),
+    ] {
+        let project = Project::with(json!(["true"]));
+        let before = (project.read(PLAN), project.read(STATE));
+        project.write(MARKDOWN, markdown);
+        project.nvst("approve test-plan").exits(1).says(&[MARKDOWN, says]);
+        assert_eq!((project.read(PLAN), project.read(STATE)), before);
+    }
+}
+
+#[test]
+fn approving_again_keeps_hand_written_keys_of_unchanged_tests_and_the_old_plan() {
+    let project = approved(&format!("{HEAD}| A | a | auto |\n| B | b | auto |\n"));
+    let edited = project.read(PLAN).replace("\"status\"", "\"command\": \"true\", \"status\"");
+    project.write(PLAN, &edited);
+    project.write(MARKDOWN, format!("{HEAD}| A | a | auto |\n| B | reworded | auto |\n"));
+    project.nvst("approve test-plan").exits(0).says(&["TP.previous.json"]);
+    assert_eq!(pluck(&project.json(PLAN)["automatedTests"], "command"), json!(["true", null]));
+    assert_eq!(project.read(".agents/nvst/it_000001_TP.previous.json"), edited);
+}
+
+#[test]
+fn a_json_plan_takes_its_expected_results_from_the_markdown_beside_it() {
+    let project = Project::with(json!([{"id": "TC-1", "description": "Totals"}])).agent("listen");
+    project.write(MARKDOWN, include_str!("../fixtures/test-plan.md"));
+    project.run("fake").exits(1);
+    assert_has(&project.out("prompt"), &["`total()` is 5"]);
+}
