@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
+use indicatif::ProgressBar;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
@@ -17,6 +19,15 @@ pub const NOTE: Style = AnsiColor::Yellow.on_default().bold();
 pub const FAINT: Style = Style::new().dimmed();
 
 static COLOR: AtomicBool = AtomicBool::new(false);
+
+/// Live progress, which has to make room for each line.
+static LIVE: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+pub fn set_live(bar: Option<ProgressBar>) {
+    if let Ok(mut live) = LIVE.lock() {
+        *live = bar;
+    }
+}
 
 pub fn set_color(choice: clap::ColorChoice) {
     let on = match choice {
@@ -57,7 +68,13 @@ pub fn report(error: &Error) {
 
 fn write_line(fd: BorrowedFd<'_>, line: impl Display) {
     let line = format!("{line}\n");
-    let mut rest = line.as_bytes();
+    match LIVE.lock().ok().and_then(|live| live.clone()) {
+        Some(bar) => bar.suspend(|| write_all(fd, line.as_bytes())),
+        None => write_all(fd, line.as_bytes()),
+    }
+}
+
+fn write_all(fd: BorrowedFd<'_>, mut rest: &[u8]) {
     while !rest.is_empty() {
         match rustix::io::write(fd, rest) {
             Ok(written) => rest = &rest[written..],

@@ -8,6 +8,7 @@ mod cli;
 mod console;
 mod engine;
 mod error;
+mod history;
 mod plan;
 mod process;
 mod project;

@@ -1,5 +1,7 @@
 //! The command line: parses it, resolves flags against the config, and picks the exit code.
 
+mod history;
+mod run_flags;
 mod test_plan;
 
 use std::path::{Path, PathBuf};
@@ -9,7 +11,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Exit, Result};
 use crate::project::Project;
-use crate::{console, plan, process, setup};
+use crate::{console, plan, process, report, setup};
+use run_flags::ReportFlags;
 
 /// Runs the test plans of projects built with coding agents.
 ///
@@ -45,6 +48,25 @@ enum Command {
     /// Record that something has been reviewed
     #[command(subcommand)]
     Approve(Approve),
+    /// Show an earlier run, and print the path of its HTML report
+    Report {
+        /// A run's id, or a part of one [default: the newest run]
+        run: Option<String>,
+        /// Open the report in a browser
+        #[arg(long)]
+        open: bool,
+        #[command(flatten)]
+        reports: ReportFlags,
+    },
+    /// Show how tests have fared over past runs
+    History(history::Args),
+    /// Join the JSON reports of all shards, and exit as the whole run would have
+    Merge {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        reports: ReportFlags,
+    },
     /// Make this project runnable, without overwriting any file
     Init,
     /// Show what is installed and usable here; spends no tokens
@@ -111,6 +133,11 @@ fn run(cli: Cli) -> Result<Exit> {
         match cli.command {
             Command::Execute(Execute::TestPlan(args)) => args.run().await,
             Command::Approve(Approve::TestPlan) => plan::approve(&Project::open()?),
+            Command::Report { run, open, reports } => {
+                report::show(&Project::open()?, run.as_deref(), open, &reports.targets())
+            }
+            Command::History(args) => args.run(),
+            Command::Merge { files, reports } => report::merge(&files, &reports.targets()),
             Command::Init => setup::init(),
             Command::Doctor => setup::doctor().await,
             Command::Completions { shell } => {

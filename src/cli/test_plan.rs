@@ -3,8 +3,9 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use super::run_flags::RunFlags;
 use crate::agent::{self, Agent};
-use crate::engine::{Policy, Selection};
+use crate::engine::Policy;
 use crate::error::{Error, Exit, Result};
 use crate::plan::{self, Reuse};
 use crate::project::Project;
@@ -26,10 +27,6 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
 
-    /// Extra attempts straight after a failed one [default: 0]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    retry_on_fail: Option<u32>,
-
     /// Passes over the plan; a later one takes only the tests that still fail [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     iterations: Option<NonZeroU32>,
@@ -50,14 +47,6 @@ pub struct Args {
     #[arg(long)]
     allow_changes: bool,
 
-    /// Start nothing more once a test has used all its attempts
-    #[arg(long)]
-    fail_fast: bool,
-
-    /// Exit 1 if a pass needed another attempt
-    #[arg(long)]
-    fail_on_flaky: bool,
-
     /// Run commands and saved checks with no agent call; ask only for tests that have neither
     #[arg(long)]
     replay: bool,
@@ -66,21 +55,20 @@ pub struct Args {
     #[arg(long, conflicts_with = "replay")]
     refresh_checks: bool,
 
-    /// Run only the tests with these ids
-    #[arg(long, value_name = "ID[,ID]")]
-    only: Vec<String>,
-
     /// Start a new run of the tests that failed or were cut off in the last one
     #[arg(long)]
     rerun_failed: bool,
 
     /// Go on with an unfinished run, if nothing has changed since it started
-    #[arg(long, conflicts_with_all = ["only", "rerun_failed"])]
+    #[arg(long, conflicts_with_all = ["only", "rerun_failed", "shard"])]
     resume: bool,
 
     /// Say how each test would run, and write nothing
     #[arg(long)]
     dry_run: bool,
+
+    #[command(flatten)]
+    run: RunFlags,
 }
 
 impl Args {
@@ -93,7 +81,8 @@ impl Args {
         let options = plan::Options {
             agent: Agent::choose(&self.agent, self.model, &project)?,
             plan: self.plan,
-            selection: Selection { only: self.only },
+            selection: self.run.selection(),
+            reports: self.run.reports.or_config(&config.report, &project.root),
             from: match (self.resume, self.rerun_failed) {
                 (true, _) => plan::From::Journal,
                 (_, true) => plan::From::Failures,
@@ -104,13 +93,13 @@ impl Args {
                 (_, true) => Reuse::Refresh,
                 _ => Reuse::Review,
             },
-            attempts_given: self.retry_on_fail.is_some() || self.iterations.is_some(),
+            attempts_given: self.run.retry_on_fail.is_some() || self.iterations.is_some(),
             dry_run: self.dry_run,
             policy: Policy {
-                retries: self.retry_on_fail.or(config.retry_on_fail).unwrap_or(0),
+                retries: self.run.retry_on_fail.or(config.retry_on_fail).unwrap_or(0),
                 passes: self.iterations.or(config.iterations).map_or(1, u32::from),
-                workers: config.workers.map_or(1, |workers| workers.get().into()),
-                fail_fast: self.fail_fast,
+                workers: self.run.workers(config.workers, 1),
+                fail_fast: self.run.fail_fast,
             },
             timeout: self.timeout.or(config.timeout).unwrap_or(TIMEOUT),
             // `--timeout` covers the agent call too, and a flag outranks the config.
@@ -119,9 +108,10 @@ impl Args {
                 .or(config.agent_timeout.filter(|_| self.timeout.is_none())),
             trust_agent: self.trust_agent,
             allow_changes: self.allow_changes,
-            fail_on_flaky: self.fail_on_flaky,
+            fail_on_flaky: self.run.fail_on_flaky,
             command_line: super::command_line_without(&[
                 ("--only", 1),
+                ("--shard", 1),
                 ("--rerun-failed", 0),
                 ("--resume", 0),
             ]),

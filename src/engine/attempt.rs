@@ -81,7 +81,17 @@ pub enum CheckSource {
     Saved,
 }
 
-display_as_json!(Status, Reason, Evidence, CheckSource);
+impl CheckSource {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Plan => "your command",
+            Self::Agent => "found by the agent",
+            Self::Saved => "saved check",
+        }
+    }
+}
+
+display_as_json!(Status, Reason);
 
 /// Tokens and cost, as far as the provider reports them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

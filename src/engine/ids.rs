@@ -78,3 +78,30 @@ pub struct Shard {
     pub index: usize,
     pub total: usize,
 }
+
+impl Shard {
+    /// Tests are dealt out in turn, so the split depends on the plan alone and is even.
+    pub fn holds(self, test: TestIndex) -> bool {
+        (test.0 - 1) % self.total == self.index - 1
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').map(|(index, total)| (index.parse(), total.parse()));
+        match numbers {
+            Some((Ok(index), Ok(total))) if (1..=total).contains(&index) => {
+                Ok(Self { index, total })
+            }
+            _ => Err("write K/N, with K from 1 to N, such as 1/4".into()),
+        }
+    }
+}
+
+impl Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.total)
+    }
+}

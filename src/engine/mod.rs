@@ -13,6 +13,6 @@ pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
 pub use dispatch::{Executor, Outcome, Policy, Turn, dispatch};
 pub use ids::{RunId, Shard, TestId, TestIndex, WorkerId};
 pub use requirement::{Coverage, Requirement};
-pub use results::{Kind, NotRunReason, Results, SCHEMA_VERSION, Test, TestResult};
+pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};
 pub use run::{Event, Listener, Run};
 pub use selection::Selection;

@@ -24,6 +24,9 @@ pub struct Test {
     pub requirements: Vec<String>,
     /// It runs with nothing beside it.
     pub serial: bool,
+    /// What history knows it by, where its id is only its position.
+    #[serde(skip)]
+    pub identity: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -124,7 +127,16 @@ pub struct TestResult {
 pub struct NotRun {
     pub test_index: TestIndex,
     pub id: TestId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
     pub reason: NotRunReason,
+}
+
+impl TestResult {
+    /// What the test is about: its description, else its command.
+    pub fn subject(&self) -> &str {
+        self.description.as_deref().or(self.command.as_deref()).unwrap_or_default()
+    }
 }
 
 impl Results {
@@ -159,10 +171,23 @@ impl Results {
             for test in tests {
                 self.not_run.insert(
                     test.index,
-                    NotRun { test_index: test.index, id: test.id.clone(), reason },
+                    NotRun {
+                        test_index: test.index,
+                        id: test.id.clone(),
+                        description: test.description.clone(),
+                        reason,
+                    },
                 );
             }
         }
+        self.count_tests();
+    }
+
+    /// Counts the tests again, for results that were put together or read from a file.
+    pub fn recount(&mut self) {
+        let passed = self.results.values().filter(|test| test.status.is_pass());
+        self.summary.passed = passed.clone().count();
+        self.summary.flaky = passed.filter(|test| test.flaky).count();
         self.count_tests();
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::Test;
+use super::{Shard, Test};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -10,6 +10,7 @@ use crate::text;
 pub struct Selection {
     /// Ids, or lists of them with commas between. Empty for all tests.
     pub only: Vec<String>,
+    pub shard: Option<Shard>,
 }
 
 impl Selection {
@@ -34,7 +35,8 @@ impl Selection {
                 wanted.insert(id);
             }
         }
+        let in_shard = |test: &&Test| self.shard.is_none_or(|shard| shard.holds(test.index));
         let is_wanted = |test: &&Test| self.only.is_empty() || wanted.contains(&*test.id.0);
-        Ok(tests.iter().copied().filter(is_wanted).collect())
+        Ok(tests.iter().copied().filter(is_wanted).filter(in_shard).collect())
     }
 }

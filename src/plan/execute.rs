@@ -15,7 +15,8 @@ use super::{CHECKS, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, load, 
 use crate::agent::{self, Agent, Health};
 use crate::check::Shell;
 use crate::engine::{
-    self, Kind, Listener, NotRunReason, Policy, Results, Run, RunId, Selection, Test, signals,
+    self, Kind, Listener, NotRunReason, Policy, Results, Run, RunId, Selection, Shard, Test,
+    signals,
 };
 use crate::error::{Exit, Result};
 use crate::project::guard::Guard;
@@ -23,7 +24,7 @@ use crate::project::snapshot::{Camera, Scope};
 use crate::project::state::{Iteration, State};
 use crate::project::store::{RunFolder, Store};
 use crate::project::{self, Project};
-use crate::report::{Journal, LogLines, ResultsFile, Terminal};
+use crate::report::{Outputs, ResultsFile, Target};
 use crate::text::Timeout;
 use crate::{console, text};
 
@@ -34,6 +35,7 @@ pub struct Options {
     pub from: From,
     pub reuse: Reuse,
     pub policy: Policy,
+    pub reports: Vec<Target>,
     /// The attempts were set by flags, so a resumed run does not take over its old ones.
     pub attempts_given: bool,
     pub timeout: Timeout,
@@ -101,7 +103,8 @@ impl Inputs {
 
 pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let inputs = Inputs::open(project, options.plan.as_ref())?;
-    let job = Job { project, options, inputs: &inputs, store: Store::of(project) };
+    let outputs = Outputs::new(project, &options.reports);
+    let job = Job { project, options, inputs: &inputs, store: Store::of(project), outputs };
     let mut checks = Checks::new(inputs.saved_checks(project)?, options.reuse);
     let prompts =
         options.agent.as_ref().map(|_| Prompts::load(project, &inputs.plan)).transpose()?;
@@ -144,9 +147,11 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         agent.locate()?;
     }
 
+    job.outputs.probe(&[job.scope().always, vec![project.state_file()]].concat())?;
     let (results, policy) = job.opening(resumed, &tests);
     let folder = job.store.open_run(results.run_id.clone())?;
-    let run = Run::start(results, job.listeners(&folder)?)?;
+    let listeners = job.listeners(&folder, results.shard)?;
+    let run = Run::start(results, listeners)?;
     if options.from != From::Journal
         && let Err(error) = signals::or_interrupted(job.save_start(&mut camera, &folder)).await
     {
@@ -180,6 +185,7 @@ struct Job<'a> {
     options: &'a Options,
     inputs: &'a Inputs,
     store: Store,
+    outputs: Outputs,
 }
 
 impl Job<'_> {
@@ -191,7 +197,7 @@ impl Job<'_> {
         let plan = project::resolve(&self.inputs.plan.path);
         let mut always = vec![plan, self.project.config_file(), self.file(CHECKS)];
         always.extend(Prompts::files(self.project));
-        Scope { root: self.project.root.clone(), always, never: Vec::new() }
+        Scope { root: self.project.root.clone(), always, never: self.outputs.paths() }
     }
 
     /// The results to start from, and the policy to go by.
@@ -208,6 +214,7 @@ impl Job<'_> {
         let mut results = Results {
             iteration: *iteration,
             agent,
+            shard: self.options.selection.shard,
             requirements: requirements::list(plan, &self.file(PRD)),
             ..Results::new(Kind::TestPlan, RunId::new(), name, plan.hash())
         };
@@ -216,23 +223,25 @@ impl Job<'_> {
         (results, policy)
     }
 
-    fn listeners(&self, folder: &RunFolder) -> Result<Vec<Box<dyn Listener>>> {
-        let mut listeners: Vec<Box<dyn Listener>> = vec![
-            Box::new(Journal::open(folder)?),
-            Box::new(LogLines),
-            Box::new(Handoff { path: self.file(HANDOFF), plan: self.inputs.plan.clone() }),
-        ];
-        if self.options.plan.is_none() {
-            listeners.push(Box::new(StateKeeper(self.project.state_file())));
+    fn listeners(
+        &self,
+        folder: &RunFolder,
+        shard: Option<Shard>,
+    ) -> Result<Vec<Box<dyn Listener>>> {
+        let handoff = Handoff { path: self.file(HANDOFF), plan: self.inputs.plan.clone() };
+        let mut own: Vec<Box<dyn Listener>> = vec![Box::new(handoff)];
+        if self.options.plan.is_none() && shard.is_none() {
+            own.push(Box::new(StateKeeper(self.project.state_file())));
         }
-        listeners.push(Box::new(ResultsFile::new(self.file(RESULTS))));
-        listeners.push(Box::new(Terminal::new()));
-        Ok(listeners)
+        own.push(Box::new(ResultsFile::new(self.file(RESULTS))));
+        self.outputs.listeners(folder, &self.inputs.plan.tests(), own)
     }
 
     async fn save_start(&self, camera: &mut Camera, folder: &RunFolder) -> Result<()> {
         let mut files = camera.take().await?;
-        for ours in [self.project.state_file(), self.file(CHECKS)] {
+        for ours in
+            self.outputs.paths().into_iter().chain([self.project.state_file(), self.file(CHECKS)])
+        {
             files.overlook(self.project.relative(&ours));
         }
         Start { policy: self.options.policy, files }.save(folder)

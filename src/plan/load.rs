@@ -63,7 +63,7 @@ fn restore_expected(plan: &mut Plan) {
         tests.filter_map(|test| Some((test["id"].as_str()?, test["expected"].as_str()?))).collect();
     for case in plan.cases.iter_mut().filter(|case| case.expected.is_none()) {
         // A position is no id: the two files may count differently.
-        let has_id = case.test.id.0 != case.test.index.to_string();
+        let has_id = case.test.identity.is_none();
         case.expected =
             expected.get(&*case.test.id.0).filter(|_| has_id).map(|text| text::safe(text));
     }
@@ -81,15 +81,20 @@ pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Pl
         *programs.borrow_mut().entry(word.to_owned()).or_insert_with(found)
     };
     let mut cases = Vec::with_capacity(entries.len());
-    let mut positions = HashMap::new();
+    let (mut positions, mut twins) = (HashMap::new(), HashMap::new());
     for (at, entry) in entries.iter().enumerate() {
         let refuse =
             |key: &str, why: String| document.error_at(&format!("/automatedTests/{at}{key}"), why);
-        let case = read_case(entry, TestIndex(at + 1), is_installed)
+        let mut case = read_case(entry, TestIndex(at + 1), is_installed)
             .map_err(|(key, why)| refuse(key, why))?;
         if let Some(first) = positions.insert(case.test.id.clone(), case.test.index) {
             return Err(refuse("", format!("test {first} has the id `{}` too", case.test.id))
                 .hint("Give each test an id of its own. A test without one takes its position."));
+        }
+        // Tests that read the same are told apart by their order.
+        if let Some(identity) = &mut case.test.identity {
+            let earlier = twins.entry(identity.clone()).and_modify(|n| *n += 1).or_insert(1);
+            *identity += &format!("-{earlier}");
         }
         cases.push(case);
     }
@@ -135,6 +140,10 @@ fn read_case(
         guessed_prose: entry.is_string() && id.is_none() && command.is_none(),
         test: Test {
             index,
+            identity: id.is_none().then(|| {
+                let wording = description.as_ref().or(command.as_ref());
+                format!("#{:.16}", text::hash(wording.map_or("", String::as_str)))
+            }),
             id: TestId(id.map_or_else(|| index.to_string(), |id| text::safe(&id))),
             description: description.as_deref().map(text::safe),
             requirements: requirements(entry),

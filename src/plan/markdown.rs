@@ -64,6 +64,8 @@ struct Reader<'a> {
 
 pub fn convert(name: &str, source: &str) -> Result<Converted> {
     read::refuse_conflict(name, source)?;
+    // Text copied from a web page has no-break spaces, after which a heading is no heading.
+    let source = &source.replace('\u{a0}', " ");
     let mut reader = Reader { name, source, ..Reader::default() };
     reader.read()?;
     if reader.automated.is_empty() {

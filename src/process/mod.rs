@@ -7,13 +7,17 @@ mod supervise;
 mod tree;
 mod workers;
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 pub use capture::{Capture, Lines};
 pub use handle::{Fault, Worker};
 pub use protocol::{Ending, Finished, Input, Spec, Stream};
 pub use supervise::serve;
 pub use workers::{SCRATCH_PREFIX, WORKER_COMMAND, wait_for_workers};
+
+use crate::error::{Error, Result};
 
 /// Finds a program on PATH, or from `dir` if its name holds a slash.
 pub fn find(program: &str, dir: &Path) -> Option<PathBuf> {
@@ -27,4 +31,16 @@ pub fn restore_child_signal() {
     unsafe {
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
     }
+}
+
+/// Hands a file to the user's desktop. It is the one child that runs under no worker, since the
+/// viewer has to outlive nvst.
+pub fn open_for_user(path: &Path) -> Result<()> {
+    let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let mut command = Command::new(opener);
+    command.arg(path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.process_group(0).spawn().map(drop).map_err(|cause| {
+        Error::blocked(format!("cannot start {opener}: {cause}"))
+            .hint("Open the file in a browser yourself.")
+    })
 }

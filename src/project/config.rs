@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::read;
 use crate::error::{Error, Result};
+use crate::report::Target;
 use crate::text::{self, Timeout, pattern};
 
 const FLAGS_ONLY: [&str; 9] = [
@@ -31,6 +32,9 @@ pub struct Config {
     pub iterations: Option<NonZeroU32>,
     pub workers: Option<NonZeroU16>,
     pub model: Option<String>,
+    #[serde(alias = "reports")]
+    pub report: Vec<Target>,
+    pub history_path: Option<PathBuf>,
     pub keep_runs: Option<NonZeroUsize>,
     pub agents: BTreeMap<String, AgentConfig>,
 }
@@ -61,7 +65,12 @@ fn explain(name: &str, source: &str, bad: &toml::de::Error) -> Error {
     let place = read::place(name, source, offset);
     let Some(unknown) = pattern!("^unknown field `(.*?)`, (.*)").captures(bad.message()) else {
         let start = source[..offset].rfind('\n').map_or(0, |at| at + 1);
-        let line = text::one_line(source[start..].lines().next().unwrap_or_default(), 100);
+        let line = source[start..]
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .replace('\u{a0}', "<no-break space>");
+        let line = text::one_line(&line, 100);
         return Error::invalid(format!("{place}: {}", bad.message().trim()))
             .hint(format!("Mend this line: {line}"));
     };

@@ -23,7 +23,6 @@ pub struct Lock(#[expect(dead_code, reason = "the open file is the lock")] File)
 
 /// The folder of one run, safe from pruning while this exists.
 pub struct RunFolder {
-    pub id: RunId,
     pub path: PathBuf,
     root: PathBuf,
     _lock: Lock,
@@ -66,7 +65,7 @@ impl Store {
                 write::remove_tree(&old);
             }
         }
-        Ok(RunFolder { id, path, root: self.root.clone(), _lock: lock })
+        Ok(RunFolder { path, root: self.root.clone(), _lock: lock })
     }
 
     /// The runs that still have a folder, oldest first.

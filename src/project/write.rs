@@ -59,6 +59,14 @@ pub fn with(
     replace().map_err(|cause| Error::cannot_write(path, &cause))
 }
 
+/// Fails now if `path` could not be written later.
+pub fn probe(path: &Path) -> Result<()> {
+    if is_device(path) {
+        return Ok(());
+    }
+    beside(&resolve(path)).map(drop).map_err(|cause| Error::cannot_write(path, &cause))
+}
+
 /// Removes an outdated file of ours.
 pub fn discard(path: &Path) {
     if path.is_file() {

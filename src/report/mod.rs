@@ -1,11 +1,88 @@
 //! Everything that a run puts out. Each output is a listener on the engine's events.
 
+mod files;
+mod html;
 mod journal;
+mod junit;
 mod log_lines;
+mod markdown;
+mod merge;
+mod progress;
 mod results_file;
+mod show;
 mod terminal;
+mod timeline;
+mod words;
 
+use std::path::PathBuf;
+
+pub use files::{Format, Target};
 pub use journal::Journal;
-pub use log_lines::LogLines;
+pub use merge::merge;
 pub use results_file::{ResultsFile, read_results};
-pub use terminal::Terminal;
+pub use show::show;
+
+use crate::engine::{Listener, Test};
+use crate::error::{Error, Result};
+use crate::history::{self, Recorder};
+use crate::project::Project;
+use crate::project::store::RunFolder;
+use crate::text;
+
+/// The outputs that every kind of run has.
+pub struct Outputs {
+    targets: Vec<Target>,
+    history: PathBuf,
+    root: PathBuf,
+}
+
+impl Outputs {
+    pub fn new(project: &Project, targets: &[Target]) -> Self {
+        Self {
+            targets: targets.to_vec(),
+            history: history::path(project),
+            root: project.root.clone(),
+        }
+    }
+
+    /// Finds out before any test runs whether the reports can be written, and none over an input.
+    pub fn probe(&self, inputs: &[PathBuf]) -> Result<()> {
+        if let Some(target) = self.targets.iter().find(|target| inputs.contains(&target.path)) {
+            return Err(Error::usage(format!(
+                "a report would replace {}",
+                text::path(&target.path)
+            )));
+        }
+        files::probe(&self.targets)
+    }
+
+    /// The files that these outputs write outside the run's folder.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let reports = self.targets.iter().map(|target| target.path.clone());
+        reports.chain(history::files(&self.history)).collect()
+    }
+
+    /// The listeners in order, with a command's `own` before the terminal, which speaks last.
+    pub fn listeners(
+        &self,
+        folder: &RunFolder,
+        tests: &[&Test],
+        own: Vec<Box<dyn Listener>>,
+    ) -> Result<Vec<Box<dyn Listener>>> {
+        let recorder = Recorder::new(self.history.clone(), tests);
+        let mut targets = self.targets.clone();
+        targets.extend(Target::all_in(&folder.path));
+        let reports =
+            files::Reports { targets, trends: recorder.trends(), root: self.root.clone() };
+        let mut listeners: Vec<Box<dyn Listener>> = vec![
+            Box::new(Journal::open(folder)?),
+            Box::new(log_lines::LogLines),
+            Box::new(recorder),
+            Box::new(reports),
+        ];
+        listeners.extend(own);
+        listeners.push(Box::new(progress::Progress::default()));
+        listeners.push(Box::new(terminal::Terminal { report: Format::Html.path_in(&folder.path) }));
+        Ok(listeners)
+    }
+}

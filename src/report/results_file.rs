@@ -1,7 +1,10 @@
 //! The results file: replaced as the run starts, while results arrive, and at the end.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
 
 use crate::engine::{Event, Listener, Results, SCHEMA_VERSION};
 use crate::error::{Error, Result};
@@ -56,8 +59,28 @@ pub fn read_results(path: &Path) -> Result<Option<Results>> {
         return Err(Error::invalid(format!("a newer nvst wrote {name}")).hint("Upgrade nvst."));
     }
     read::refuse_conflict(&name, &source)?;
-    serde_json::from_str(&source).map(Some).map_err(|why| {
+    // The file may come from anywhere, and its text goes on to terminals and reports.
+    let may_need_cleaning = matches!(text::clean(&source), Cow::Owned(_))
+        || text::pattern!(r"\\[ubfr]").is_match(&source);
+    let parsed = match may_need_cleaning {
+        true => serde_json::from_str(&source).map(cleaned).and_then(serde_json::from_value),
+        false => serde_json::from_str(&source),
+    };
+    let counted = |mut results: Results| {
+        results.recount();
+        Some(results)
+    };
+    parsed.map(counted).map_err(|why| {
         Error::invalid(format!("{name} is not a results file of nvst: {why}"))
             .hint("Run the tests again to replace it.")
     })
+}
+
+fn cleaned(value: Value) -> Value {
+    match value {
+        Value::String(text) => text::clean(&text).into(),
+        Value::Array(items) => items.into_iter().map(cleaned).collect(),
+        Value::Object(map) => map.into_iter().map(|(key, value)| (key, cleaned(value))).collect(),
+        other => other,
+    }
 }

@@ -1,19 +1,20 @@
 //! Stderr, for people: a line for each attempt, why a failure failed, and a summary.
 
+use std::path::PathBuf;
+
+use super::words;
 use crate::console::{self, BAD, FAINT, GOOD, NOTE, paint};
-use crate::engine::{Attempt, Coverage, Event, Evidence, Listener, NotRunReason, Results, Test};
+use crate::engine::{
+    Attempt, Coverage, Event, Evidence, Listener, NotRunReason, Results, TestId, TestResult,
+};
 use crate::error::Result;
 use crate::text;
 
 const SHOWN_LINES: usize = 15;
 const MARGIN: &str = "      ";
 
-pub struct Terminal;
-
-impl Terminal {
-    pub fn new() -> Self {
-        Self
-    }
+pub struct Terminal {
+    pub report: PathBuf,
 }
 
 impl Listener for Terminal {
@@ -25,9 +26,19 @@ impl Listener for Terminal {
                 console::say(paint(FAINT, notice));
             }
             Event::AttemptFinished { test, attempt, settled } => {
-                console::say(attempt_lines(test, attempt, *settled));
+                console::say(attempt_lines(
+                    &test.id,
+                    test.description.as_deref(),
+                    attempt,
+                    *settled,
+                ));
             }
-            Event::RunFinished => console::say(summary(results)),
+            Event::RunFinished => {
+                console::say(summary(results));
+                if self.report.exists() {
+                    console::say(format_args!("Report: {}", text::path(&self.report)));
+                }
+            }
             Event::AttemptStarted { .. } | Event::Tick => {}
         }
         Ok(())
@@ -44,16 +55,20 @@ fn opening(results: &Results) -> String {
     text::safe(&format!("Running {tests} of {} with agent {}", results.plan, results.agent))
 }
 
-fn attempt_lines(test: &Test, attempt: &Attempt, settled: bool) -> String {
+fn attempt_lines(
+    id: &TestId,
+    description: Option<&str>,
+    attempt: &Attempt,
+    settled: bool,
+) -> String {
     let label = match (attempt.status.is_pass(), settled) {
         (true, _) => paint(GOOD, "PASS "),
         (false, true) => paint(BAD, "FAIL "),
         (false, false) => paint(NOTE, "RETRY"),
     };
-    let title = test.description.as_ref().or(attempt.command.as_ref());
-    let title = text::one_line(title.map_or("", String::as_str), 90);
+    let title = text::one_line(description.or(attempt.command.as_deref()).unwrap_or_default(), 90);
     let took = paint(FAINT, format_args!("{:>6}", attempt.duration_ms));
-    let mut lines = format!("{label} {took}  {}  {title}", test.id);
+    let mut lines = format!("{label} {took}  {id}  {title}");
     if attempt.attempt > 1 {
         lines += &paint(NOTE, format_args!(" (attempt {})", attempt.attempt));
     }
@@ -61,75 +76,46 @@ fn attempt_lines(test: &Test, attempt: &Attempt, settled: bool) -> String {
         lines += &paint(NOTE, " (on the agent's word)");
     }
     if !attempt.status.is_pass() {
-        lines = format!("{lines}\n{}", text::indent(&explanation(attempt), MARGIN));
+        let log = attempt.log.iter().map(|log| paint(FAINT, format_args!("log: {log}"))).collect();
+        let parts = [words::why(attempt), words::evidence(attempt, SHOWN_LINES), log];
+        for part in parts.iter().filter(|part| !part.is_empty()) {
+            lines += &format!("\n{}", text::indent(part, MARGIN));
+        }
     }
     lines
 }
 
-fn explanation(attempt: &Attempt) -> String {
-    let reason = attempt.reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
-    let mut parts = vec![reason + attempt.message.as_deref().unwrap_or_default()];
-    parts.extend(attempt.command.iter().map(|command| format!("$ {}", text::head(command, 1000))));
-    let output = attempt.output.iter().map(|output| text::tail(output, SHOWN_LINES, 2000));
-    parts.extend(output.filter(|end| !end.is_empty()).map(|end| text::indent(end, "| ")));
-    parts
-        .extend(attempt.notes.iter().map(|notes| format!("agent: {}", text::one_line(notes, 600))));
-    parts.extend(attempt.log.iter().map(|log| paint(FAINT, format_args!("log: {log}"))));
-    parts.join("\n")
-}
-
-/// "3 passed (1 flaky), 1 failed, 2 not run".
-pub fn counts(results: &Results) -> String {
-    let summary = &results.summary;
-    let if_any = |n: usize, text: String| if n > 0 { text } else { String::new() };
-    format!(
-        "{} passed{}, {} failed{}{}",
-        summary.passed,
-        if_any(summary.flaky, format!(" ({} flaky)", summary.flaky)),
-        summary.failed,
-        if_any(summary.not_run, format!(", {} not run", summary.not_run)),
-        if_any(summary.manual, format!(", {} manual", summary.manual)),
-    )
-}
-
-/// "2 agent calls, 440 tokens, $0.01", or nothing if no agent was called.
-pub fn cost(results: &Results) -> Option<String> {
-    let calls = usize::try_from(results.summary.agent_calls).ok().filter(|calls| *calls > 0)?;
-    let mut parts = vec![text::count(calls, "agent call")];
-    if let Some(usage) = results.summary.usage {
-        parts.push(format!("{} tokens", usage.input_tokens.saturating_add(usage.output_tokens)));
-        parts.extend(usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("${cost:.4}")));
+/// Tells of a run that is over: its failures, and its summary.
+pub fn recount(results: &Results) {
+    console::say(format_args!("{}: {}", words::title(results), words::verdict(results)));
+    for test in results.results.values().filter(|test| !test.status.is_pass()) {
+        if let Some(last) = test.attempts.last() {
+            console::say(attempt_lines(&test.id, test.description.as_deref(), last, true));
+        }
     }
-    Some(parts.join(", "))
+    console::say(summary(results));
+    results.stopped_by.iter().for_each(console::say);
 }
 
-pub fn summary(results: &Results) -> String {
+fn summary(results: &Results) -> String {
     let style = if results.exit_code == Some(0) { GOOD } else { BAD };
-    let cost = cost(results).map(|cost| format!("; {cost}")).unwrap_or_default();
+    let cost = words::cost(results).map(|cost| format!("; {cost}")).unwrap_or_default();
     let took = results.summary.duration_ms;
-    let mut lines = format!("\n{} in {took}{cost}", paint(style, counts(results)));
-    let ids = |wanted: &dyn Fn(&crate::engine::TestResult) -> bool| -> Vec<_> {
+    let mut lines = format!("\n{} in {took}{cost}", paint(style, words::counts(results)));
+    let mut list = |label: &str, ids: Vec<&String>| {
+        if !ids.is_empty() {
+            lines += &format!("\n{label}: {}", text::list(&ids, 20));
+        }
+    };
+    let tests = |wanted: fn(&TestResult) -> bool| {
         results.results.values().filter(|test| wanted(test)).map(|test| &test.id.0).collect()
     };
-    for (label, ids) in [
-        ("Failed", ids(&|test| !test.status.is_pass())),
-        ("Flaky", ids(&|test| test.flaky)),
-        ("On the agent's word alone", ids(&|test| test.evidence == Some(Evidence::Agent))),
-    ] {
-        if !ids.is_empty() {
-            lines += &format!("\n{label}: {}", text::clean(&text::list(&ids, 20)));
-        }
-    }
+    list("Failed", tests(|test| !test.status.is_pass()));
+    list("Flaky", tests(|test| test.flaky));
+    list("On the agent's word alone", tests(|test| test.evidence == Some(Evidence::Agent)));
     for status in Coverage::ALL {
         let requirements = results.requirements.iter().filter(|r| r.status == status);
-        let ids: Vec<_> = requirements.map(|requirement| &requirement.id).collect();
-        if !ids.is_empty() {
-            lines += &format!(
-                "\nRequirements, {}: {}",
-                status.label(),
-                text::clean(&text::list(&ids, 20))
-            );
-        }
+        list(&format!("Requirements, {}", status.label()), requirements.map(|r| &r.id).collect());
     }
     lines
 }

@@ -72,12 +72,6 @@ impl Serialize for Timeout {
 )]
 pub struct Millis(pub u64);
 
-impl Millis {
-    pub fn as_duration(self) -> Duration {
-        Duration::from_millis(self.0)
-    }
-}
-
 impl From<Duration> for Millis {
     fn from(duration: Duration) -> Self {
         Self(u64::try_from(duration.as_millis()).unwrap_or(u64::MAX))

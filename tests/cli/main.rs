@@ -8,14 +8,18 @@ mod attempts;
 mod bad_input;
 mod guards;
 mod handoff;
+mod history;
 mod install;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod processes;
 mod providers;
 mod real_plans;
+mod reports;
 mod reruns;
 mod saved_checks;
 mod saved_forms;
 mod setup;
+mod shards;
 mod verdicts;
+mod workers;

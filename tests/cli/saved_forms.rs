@@ -49,5 +49,6 @@ fn markdown_in_any_form_gives_the_same_plan() {
         project.read(PLAN)
     };
     let expected = approve(clean.as_bytes());
+    assert_eq!(approve(clean.replace(' ', "\u{a0}").as_bytes()), expected);
     forms(clean).iter().for_each(|form| assert_eq!(approve(form), expected));
 }

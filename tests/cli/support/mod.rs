@@ -1,5 +1,6 @@
 //! A throwaway project, and nvst run in it with nothing inherited from the machine.
 
+mod page;
 mod ran;
 pub mod stub;
 

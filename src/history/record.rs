@@ -1,0 +1,129 @@
+//! Adds a run to the history when it ends.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rusqlite::{Connection, params};
+
+use super::{Mark, Trends, WINDOW, database, query};
+use crate::engine::{Attempt, Event, Listener, Reason, Results, Test, TestIndex, TestResult};
+use crate::error::Result;
+use crate::{console, text};
+
+pub struct Recorder {
+    path: PathBuf,
+    /// For the tests whose id is only their position.
+    identities: HashMap<TestIndex, String>,
+    trends: Rc<RefCell<Trends>>,
+}
+
+impl Recorder {
+    pub fn new(path: PathBuf, tests: &[&Test]) -> Self {
+        let identity = |test: &&Test| Some((test.index, test.identity.clone()?));
+        Self {
+            path,
+            identities: tests.iter().filter_map(identity).collect(),
+            trends: Rc::default(),
+        }
+    }
+
+    /// Filled in once the run is recorded.
+    pub fn trends(&self) -> Rc<RefCell<Trends>> {
+        self.trends.clone()
+    }
+
+    /// A resumed run replaces what it recorded before.
+    fn record(&self, database: &Connection, results: &Results) -> database::Result<Trends> {
+        let (summary, kind) = (&results.summary, results.kind.to_string());
+        let run: i64 = database.query_row(
+            "INSERT OR REPLACE INTO runs
+             VALUES ((SELECT id FROM runs WHERE run_id = ?1), ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+             RETURNING id",
+            params![
+                results.run_id.as_str(),
+                kind,
+                results.plan,
+                results.agent,
+                results.started_at.to_string(),
+                summary.duration_ms.0 as i64,
+                summary.passed as i64,
+                summary.failed as i64,
+                summary.not_run as i64,
+                results.exit_code,
+            ],
+            |row| row.get(0),
+        )?;
+        let mut add_test = database.prepare(
+            "INSERT INTO tests VALUES (NULL, ?1, ?2, ?3, ?4, ?5)
+             ON CONFLICT DO UPDATE SET test_id = ?4, name = ?5 RETURNING id",
+        )?;
+        let mut add_result =
+            database.prepare("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)")?;
+        let mut add_attempt =
+            database.prepare("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        let mut recent = query::Recent::prepare(database)?;
+
+        let mut trends = Trends::new();
+        for (index, result) in &results.results {
+            let name = text::one_line(result.subject(), 500);
+            let identity = self.identities.get(index).unwrap_or(&result.id.0);
+            let test: i64 = add_test
+                .query_row(params![kind, results.plan, identity, result.id.0, name], |row| {
+                    row.get(0)
+                })?;
+            for attempt in &result.attempts {
+                let (status, reason) =
+                    (attempt.status.to_string(), attempt.reason.map(|r| r.to_string()));
+                let took = attempt.duration_ms.0 as i64;
+                add_attempt.execute(params![
+                    run,
+                    test,
+                    attempt.attempt,
+                    status,
+                    reason,
+                    attempt.exit_code,
+                    took
+                ])?;
+            }
+            if let Some((mark, attempt)) = mark_of(result) {
+                add_result.execute(params![test, run, mark as u8, attempt.duration_ms.0 as i64])?;
+            }
+            trends.insert(
+                *index,
+                recent.of(test, WINDOW)?.into_iter().map(|(mark, _)| mark).collect(),
+            );
+        }
+        Ok(trends)
+    }
+}
+
+/// Judged by the last attempt that says something of the test rather than of the agent.
+fn mark_of(result: &TestResult) -> Option<(Mark, &Attempt)> {
+    let tells = |reason| {
+        !matches!(reason, Reason::AgentError | Reason::AgentTimeout | Reason::ModifiedFiles)
+    };
+    let last = result.attempts.iter().rfind(|attempt| attempt.reason.is_none_or(tells))?;
+    let mark = match (last.status.is_pass(), result.flaky) {
+        (false, _) => Mark::Failed,
+        (true, false) => Mark::Passed,
+        (true, true) => Mark::PassedOnRetry,
+    };
+    Some((mark, last))
+}
+
+impl Listener for Recorder {
+    fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
+        if matches!(event, Event::RunFinished) {
+            match database::write(&self.path, |database| self.record(database, results)) {
+                Ok(trends) => *self.trends.borrow_mut() = trends,
+                Err(cause) => console::warn(format!(
+                    "this run is not in the history {}: {cause}",
+                    text::path(&self.path)
+                )),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! JUnit XML: one test case for each test, with earlier attempts as Maven Surefire writes them.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use askama::Template;
+
+use super::words;
+use crate::engine::{Attempt, NotRun, Results, TestResult};
+use crate::text::{self, Millis};
+
+#[derive(Template)]
+#[template(path = "junit.xml")]
+struct Junit<'a> {
+    results: &'a Results,
+    suites: BTreeMap<&'a str, Suite<'a>>,
+}
+
+#[derive(Default)]
+struct Suite<'a> {
+    cases: Vec<Case<'a>>,
+    failures: usize,
+    skipped: usize,
+    time: Millis,
+}
+
+enum Case<'a> {
+    Ran(&'a TestResult),
+    Skipped(&'a NotRun),
+}
+
+pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
+    let ran = results.results.iter().map(|(index, test)| (index, Case::Ran(test)));
+    let skipped = results.not_run.iter().map(|(index, test)| (index, Case::Skipped(test)));
+    let mut suites: BTreeMap<_, Suite<'_>> = BTreeMap::new();
+    for case in ran.chain(skipped).collect::<BTreeMap<_, _>>().into_values() {
+        let suite = suites.entry(&*results.plan).or_default();
+        match case {
+            Case::Ran(test) => {
+                suite.failures += usize::from(!test.status.is_pass());
+                suite.time = suite.time + total_time(test);
+            }
+            Case::Skipped(_) => suite.skipped += 1,
+        }
+        suite.cases.push(case);
+    }
+    Junit { results, suites }.write_into(out)
+}
+
+fn total_time(test: &TestResult) -> Millis {
+    test.attempts.iter().fold(Millis(0), |sum, attempt| sum + attempt.duration_ms)
+}
+
+fn seconds(time: Millis) -> String {
+    format!("{}.{:03}", time.0 / 1000, time.0 % 1000)
+}
+
+/// The name does not depend on whether the test ran, since CI servers follow tests by name.
+fn name(id: &str, description: &Option<String>) -> String {
+    match description {
+        Some(description) => format!("{id}: {}", text::one_line(description, 200)),
+        None => id.to_owned(),
+    }
+}
+
+/// Each failed attempt, with the element that it becomes.
+fn failures(test: &TestResult) -> impl Iterator<Item = (&'static str, &Attempt)> {
+    let failed = test.attempts.iter().filter(|attempt| !attempt.status.is_pass());
+    failed.enumerate().map(|(at, attempt)| match (test.status.is_pass(), at) {
+        (true, _) => ("flakyFailure", attempt),
+        (false, 0) => ("failure", attempt),
+        (false, _) => ("rerunFailure", attempt),
+    })
+}
+
+fn kind(attempt: &Attempt) -> String {
+    attempt.reason.map_or_else(|| attempt.status.to_string(), |reason| reason.to_string())
+}
+
+fn message(attempt: &Attempt) -> String {
+    text::one_line(attempt.message.as_deref().unwrap_or_default(), 500)
+}
+
+fn body(attempt: &Attempt) -> String {
+    format!("{}\n{}", words::why(attempt), words::evidence(attempt, 40))
+}

@@ -1,0 +1,91 @@
+//! A Markdown summary that fits in a pull request's comment or a job's summary.
+
+use std::io::{self, Write};
+
+use super::words;
+use crate::engine::{Coverage, Evidence, NotRunReason, Results, TestResult};
+use crate::text::{self, pattern};
+
+/// GitHub refuses a comment of over 65,536 characters.
+const BUDGET: usize = 55_000;
+const LISTED: usize = 30;
+
+pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
+    let mark = if results.exit_code == Some(0) { "✅" } else { "❌" };
+    let cost = words::cost(results).map(|cost| format!("; {}", escape(&cost))).unwrap_or_default();
+    let mut page = format!(
+        "## {mark} {}: {}\n\n**{}** in {}{cost}\n",
+        escape(&words::title(results)),
+        words::verdict(results),
+        words::counts(results),
+        results.summary.duration_ms,
+    );
+    page.extend(results.stopped_by.iter().map(|why| format!("\n> {}\n", escape(why))));
+
+    let mut lists = String::new();
+    let mut list = |label: &str, ids: Vec<&String>| {
+        if !ids.is_empty() {
+            lists += &format!("- **{label}:** {}\n", escape(&text::list(&ids, LISTED)));
+        }
+    };
+    let cut_off = results.not_run.values().filter(|test| test.reason != NotRunReason::NotSelected);
+    list("Not run", cut_off.map(|test| &test.id.0).collect());
+    for status in Coverage::ALL {
+        let requirements = results.requirements.iter().filter(|r| r.status == status);
+        list(&format!("Requirements, {}", status.label()), requirements.map(|r| &r.id).collect());
+    }
+    page.extend((!lists.is_empty()).then(|| format!("\n{lists}")));
+
+    let (passed, failed): (Vec<_>, Vec<_>) =
+        results.results.values().partition(|test| test.status.is_pass());
+    append(&mut page, &failed, failure);
+    if !passed.is_empty() {
+        page += &format!("\n<details><summary>{} passed</summary>\n\n", passed.len());
+        page += "| Test | What | Time | Note |\n|---|---|--:|---|\n";
+        append(&mut page, &passed, row);
+        page += "\n</details>\n";
+    }
+    out.write_all(page.as_bytes())
+}
+
+fn append(page: &mut String, tests: &[&TestResult], show: fn(&TestResult) -> String) {
+    for (at, test) in tests.iter().enumerate() {
+        let part = show(test);
+        if page.len() + part.len() > BUDGET {
+            *page += &format!("\n…and {} more in the full report.\n", tests.len() - at);
+            return;
+        }
+        *page += &part;
+    }
+}
+
+fn failure(test: &TestResult) -> String {
+    let mut part =
+        format!("\n### {}: {}\n", escape(&test.id.0), escape(&text::one_line(test.subject(), 200)));
+    if let Some(last) = test.attempts.last() {
+        let tries =
+            if last.attempt > 1 { format!(" (attempt {})", last.attempt) } else { String::new() };
+        part += &format!("\n{}{tries}\n", escape(&words::why(last)));
+        let evidence = words::evidence(last, 20);
+        part.extend((!evidence.is_empty()).then(|| format!("\n{}\n", text::fenced(&evidence))));
+    }
+    part
+}
+
+fn row(test: &TestResult) -> String {
+    let note = match test.evidence {
+        Some(Evidence::Agent) => "on the agent's word",
+        _ if test.flaky => "flaky",
+        _ => "",
+    };
+    let subject = escape(&text::one_line(test.subject(), 100));
+    format!("| {} | {subject} | {} | {note} |\n", escape(&test.id.0), test.duration_ms)
+}
+
+/// One line that shows as it is written. A word joiner keeps hosts from turning it into a link or
+/// a mention.
+fn escape(text: &str) -> String {
+    let line = text::one_line(text, 600);
+    let line = pattern!(r"[@#]|:/|(?i:www)").replace_all(&line, "$0\u{2060}");
+    pattern!(r"[\\`*_\[\]<>|#~&$!]").replace_all(&line, r"\$0").into_owned()
+}

@@ -1,0 +1,108 @@
+//! `nvst merge`: joins the JSON reports of all shards of a run into one.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{Target, files, read_results, terminal};
+use crate::engine::{NotRunReason, Results, RunId, Shard, Summary, Usage};
+use crate::error::{Error, Exit, Result};
+use crate::history::Trends;
+use crate::project::read;
+use crate::text;
+
+const WHOLE: Shard = Shard { index: 1, total: 1 };
+
+pub fn merge(paths: &[PathBuf], targets: &[Target]) -> Result<Exit> {
+    let shards = read_shards(paths)?;
+    files::probe(targets)?;
+    let exit = exit_of(&shards);
+    let merged = join(shards, exit);
+    for target in targets {
+        target.write(&merged, &Trends::new(), Path::new(""))?;
+    }
+    terminal::recount(&merged);
+    Ok(exit)
+}
+
+/// Every shard of one plan exactly once, in order.
+fn read_shards(paths: &[PathBuf]) -> Result<Vec<Results>> {
+    let mut shards: BTreeMap<usize, (String, Results)> = BTreeMap::new();
+    for path in paths {
+        let (name, results) =
+            (text::path(path), read_results(path)?.ok_or_else(|| read::missing(path))?);
+        let shard = results.shard.unwrap_or(WHOLE);
+        let refuse =
+            |why: String| Err(Error::invalid(why).hint("Give each shard of one run once."));
+        if let Some((other, first)) = shards.values().next() {
+            if (first.kind, &first.plan_hash) != (results.kind, &results.plan_hash) {
+                return refuse(format!("{name} is from another plan than {other}"));
+            }
+            if first.shard.unwrap_or(WHOLE).total != shard.total {
+                return refuse(format!(
+                    "{name} is shard {shard}, but {other} is from another split"
+                ));
+            }
+        }
+        if let Some((other, _)) = shards.insert(shard.index, (name.clone(), results)) {
+            return refuse(format!("shard {shard} is repeated: {other} and {name}"));
+        }
+    }
+    let total = shards.values().next().map_or(1, |(_, first)| first.shard.unwrap_or(WHOLE).total);
+    let missing = (1..=total).filter(|index| !shards.contains_key(index)).take(1000);
+    let missing: Vec<_> = missing.map(|index| Shard { index, total }.to_string()).collect();
+    if !missing.is_empty() || shards.len() != total {
+        return Err(Error::invalid(format!("a shard is missing: {}", text::list(&missing, 10)))
+            .hint("Have each job keep its JSON report, also when it fails."));
+    }
+    Ok(shards.into_values().map(|(_, results)| results).collect())
+}
+
+fn exit_of(shards: &[Results]) -> Exit {
+    let passed =
+        |shard: &Results| shard.exit_code == Some(0) && shard.complete && shard.summary.failed == 0;
+    if shards.iter().any(|shard| !matches!(shard.exit_code, Some(0 | 1))) {
+        Exit::Blocked
+    } else if shards.iter().all(passed) {
+        Exit::Passed
+    } else {
+        Exit::Failed
+    }
+}
+
+fn join(shards: Vec<Results>, exit: Exit) -> Results {
+    let mut whole = Results {
+        run_id: RunId::new(),
+        shard: None,
+        exit_code: Some(exit as u8),
+        complete: shards.iter().all(|shard| shard.complete),
+        summary: Summary { manual: shards[0].summary.manual, ..Summary::default() },
+        results: BTreeMap::new(),
+        ..shards[0].clone()
+    };
+    let (mut stops, mut lanes) = (Vec::new(), 0);
+    for mut part in shards {
+        let shard = part.shard.unwrap_or(WHOLE);
+        let unfinished = part.exit_code.is_none().then(|| "it never finished".to_owned());
+        stops.extend(part.stopped_by.or(unfinished).map(|why| format!("Shard {shard}: {why}")));
+        whole.started_at = whole.started_at.min(part.started_at);
+        whole.finished_at = whole.finished_at.max(part.finished_at);
+        whole.summary.duration_ms = whole.summary.duration_ms.max(part.summary.duration_ms);
+        whole.summary.agent_calls =
+            whole.summary.agent_calls.saturating_add(part.summary.agent_calls);
+        whole.summary.usage = Usage::sum(whole.summary.usage, part.summary.usage);
+        // Each shard's workers get lanes of their own in the timeline.
+        let offset = lanes;
+        for attempt in part.results.values_mut().flat_map(|test| &mut test.attempts) {
+            attempt.worker.0 = attempt.worker.0.saturating_add(offset);
+            lanes = lanes.max(attempt.worker.0);
+        }
+        whole.results.extend(part.results);
+        part.not_run.retain(|_, test| test.reason != NotRunReason::NotSelected);
+        whole.not_run.extend(part.not_run);
+    }
+    whole.stopped_by = Some(stops.join("\n")).filter(|stops| !stops.is_empty());
+    whole.not_run.retain(|index, _| !whole.results.contains_key(index));
+    whole.recount();
+    whole.conclude();
+    whole
+}

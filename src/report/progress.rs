@@ -1,0 +1,86 @@
+//! Live progress on a terminal: what is running and for how long, the counts, and the time left.
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::console::{self, FAINT, paint};
+use crate::engine::{Event, Listener, NotRunReason, Results, WorkerId};
+use crate::error::Result;
+use crate::text::{self, Millis};
+
+const SHOWN_WORKERS: usize = 8;
+
+#[derive(Default)]
+pub struct Progress(Option<Live>);
+
+struct Live {
+    bar: ProgressBar,
+    started: Instant,
+    running: BTreeMap<WorkerId, (String, Instant)>,
+}
+
+impl Listener for Progress {
+    fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
+        match (event, &mut self.0) {
+            (Event::RunStarted, _) => self.0 = Live::start(results),
+            (Event::RunFinished, _) => self.0 = None,
+            (Event::AttemptStarted { test, worker }, Some(live)) => {
+                let title =
+                    format!("{}  {}", test.id, test.description.as_deref().unwrap_or_default());
+                live.running.insert(*worker, (text::one_line(&title, 60), Instant::now()));
+            }
+            (Event::AttemptFinished { attempt, settled, .. }, Some(live)) => {
+                live.running.remove(&attempt.worker);
+                live.bar.inc(u64::from(*settled));
+            }
+            (Event::Tick, Some(live)) => live.bar.set_message(live.message(results)),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Live {
+    fn start(results: &Results) -> Option<Self> {
+        let in_ci = std::env::var("CI").is_ok_and(|ci| !matches!(&*ci, "" | "0" | "false"));
+        if in_ci || !std::io::stderr().is_terminal() {
+            return None;
+        }
+        let pending = results.not_run.values().filter(|test| test.reason == NotRunReason::Pending);
+        let style = ProgressStyle::with_template("[{bar:20}] {pos}/{len}  {msg}").ok()?;
+        let bar = ProgressBar::new(pending.count() as u64).with_style(style.progress_chars("=> "));
+        console::set_live(Some(bar.clone()));
+        Some(Self { bar, started: Instant::now(), running: BTreeMap::new() })
+    }
+
+    fn message(&self, results: &Results) -> String {
+        let (summary, done) = (&results.summary, self.bar.position());
+        let mut message = format!(
+            "{} passed, {} failed, {}",
+            summary.passed, summary.failed, summary.duration_ms
+        );
+        let left = self.bar.length().unwrap_or(0).saturating_sub(done);
+        if done > 0 && left > 0 {
+            let estimate = self.started.elapsed().mul_f64(left as f64 / done as f64);
+            message += &format!(", about {} left", Millis::from(estimate));
+        }
+        for (title, since) in self.running.values().take(SHOWN_WORKERS) {
+            let line = format!("  ... {:>6}  {title}", Millis::from(since.elapsed()));
+            message += &format!("\n{}", paint(FAINT, line));
+        }
+        if let more @ 1.. = self.running.len().saturating_sub(SHOWN_WORKERS) {
+            message += &format!("\n  and {more} more");
+        }
+        message
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+        console::set_live(None);
+    }
+}

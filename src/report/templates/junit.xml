@@ -1,0 +1,23 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="nvst {{ results.kind }}" tests="{{ results.summary.total }}" failures="{{ results.summary.failed }}" errors="0" time="{{ self::seconds(results.summary.duration_ms.clone()) }}">
+{%- for (suite_name, suite) in suites %}
+  <testsuite name="{{ suite_name }}" tests="{{ suite.cases.len() }}" failures="{{ suite.failures }}" errors="0" skipped="{{ suite.skipped }}" time="{{ self::seconds(suite.time.clone()) }}" timestamp="{{ results.started_at }}">
+  {%- for case in suite.cases %}
+    {%- match case %}
+    {%- when Case::Ran(test) %}
+    <testcase name="{{ self::name(test.id.0, test.description) }}" classname="{{ suite_name }}" time="{{ self::seconds(self::total_time(test)) }}">
+      {%- for (element, attempt) in self::failures(test) %}
+      <{{ element }} type="{{ self::kind(attempt) }}" message="{{ self::message(attempt) }}">{{ self::body(attempt) }}</{{ element }}>
+      {%- endfor -%}
+    </testcase>
+    {%- when Case::Skipped(test) %}
+    <testcase name="{{ self::name(test.id.0, test.description) }}" classname="{{ suite_name }}" time="0.000"><skipped message="{{ test.reason }}"/></testcase>
+    {%- endmatch %}
+  {%- endfor %}
+  {%- if let Some(why) = results.stopped_by %}
+    <system-err>{{ why }}</system-err>
+  {%- endif %}
+  </testsuite>
+{%- endfor %}
+</testsuites>
+

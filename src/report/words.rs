@@ -1,0 +1,65 @@
+//! The wording that the terminal and the reports share.
+
+use crate::engine::{Attempt, Kind, Results};
+use crate::text;
+
+/// "Passed", "Failed" or how the run was cut short. Never "Passed" unless nvst exited 0.
+pub fn verdict(results: &Results) -> &'static str {
+    match results.exit_code {
+        Some(0) => "Passed",
+        Some(1) => "Failed",
+        Some(130 | 143) => "Interrupted",
+        Some(_) => "Stopped",
+        None => "Unfinished",
+    }
+}
+
+pub fn title(results: &Results) -> String {
+    let what = match results.kind {
+        Kind::TestPlan => format!("Test plan it_{}", results.iteration),
+    };
+    results.shard.map_or(what.clone(), |shard| format!("{what}, shard {shard}"))
+}
+
+/// "3 passed (1 flaky), 1 failed, 2 not run".
+pub fn counts(results: &Results) -> String {
+    let summary = &results.summary;
+    let if_any = |n: usize, text: String| if n > 0 { text } else { String::new() };
+    format!(
+        "{} passed{}, {} failed{}{}",
+        summary.passed,
+        if_any(summary.flaky, format!(" ({} flaky)", summary.flaky)),
+        summary.failed,
+        if_any(summary.not_run, format!(", {} not run", summary.not_run)),
+        if_any(summary.manual, format!(", {} manual", summary.manual)),
+    )
+}
+
+/// "2 agent calls, 440 tokens, $0.0100", or nothing if no agent was called.
+pub fn cost(results: &Results) -> Option<String> {
+    let calls = usize::try_from(results.summary.agent_calls).ok().filter(|calls| *calls > 0)?;
+    let mut parts = vec![text::count(calls, "agent call")];
+    if let Some(usage) = results.summary.usage {
+        parts.push(format!("{} tokens", usage.input_tokens.saturating_add(usage.output_tokens)));
+        parts.extend(usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("${cost:.4}")));
+    }
+    Some(parts.join(", "))
+}
+
+/// "check_failed: the check exited with code 1".
+pub fn why(attempt: &Attempt) -> String {
+    let reason = attempt.reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
+    reason + attempt.message.as_deref().unwrap_or_default()
+}
+
+/// An attempt's command, the end of its output and the agent's notes, as plain lines.
+pub fn evidence(attempt: &Attempt, lines: usize) -> String {
+    let mut parts =
+        Vec::from_iter(attempt.command.iter().map(|c| format!("$ {}", text::head(c, 2000))));
+    let output = attempt.output.iter().map(|output| text::tail(output, lines, lines * 130));
+    parts.extend(output.filter(|end| !end.is_empty()).map(|end| text::indent(end, "| ")));
+    parts.extend(
+        attempt.notes.iter().map(|notes| format!("agent: {}", text::one_line(notes, lines * 40))),
+    );
+    parts.join("\n")
+}
