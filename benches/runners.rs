@@ -12,7 +12,7 @@ const SHELL: &str = "bash -o pipefail -c";
 const NVST: &str = "$NVST execute test-plan --plan plan.json";
 
 fn main() {
-    for (tests, rounds) in [(1000, 5), (10_000, 3)] {
+    for (tests, rounds) in [(1000, 5), (10_000, 1)] {
         let dir = tempfile::tempdir().unwrap();
         prepare(dir.path(), tests);
         for workers in [1, 2] {

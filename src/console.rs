@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::ProgressBar;
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 use crate::error::Error;
@@ -19,6 +19,9 @@ pub const NOTE: Style = AnsiColor::Yellow.on_default().bold();
 pub const FAINT: Style = Style::new().dimmed();
 
 static COLOR: AtomicBool = AtomicBool::new(false);
+
+/// Set by a signal handler once nvst has been told to stop.
+pub static LEAVING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// Live progress, which has to make room for each line.
 static LIVE: Mutex<Option<ProgressBar>> = Mutex::new(None);
@@ -75,12 +78,18 @@ fn write_line(fd: BorrowedFd<'_>, line: impl Display) {
 }
 
 fn write_all(fd: BorrowedFd<'_>, mut rest: &[u8]) {
+    // In small pieces, and only when there is room, so that a reader who has stopped reading
+    // cannot keep a signal from ending nvst.
     while !rest.is_empty() {
-        match rustix::io::write(fd, rest) {
+        let pause = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
+        match poll(&mut [PollFd::new(&fd, PollFlags::OUT)], Some(&pause)) {
+            Ok(0) if LEAVING.load(Ordering::Relaxed) => return,
+            Ok(0) | Err(Errno::INTR) => continue,
+            _ => {}
+        }
+        match rustix::io::write(fd, &rest[..rest.len().min(libc::PIPE_BUF)]) {
             Ok(written) => rest = &rest[written..],
-            Err(Errno::INTR) => {}
-            // Some parents hand over a non-blocking pipe; a slow reader must not lose lines.
-            Err(Errno::AGAIN) => drop(poll(&mut [PollFd::new(&fd, PollFlags::OUT)], None)),
+            Err(Errno::INTR | Errno::AGAIN) => {}
             Err(_) => return,
         }
     }

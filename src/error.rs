@@ -48,6 +48,11 @@ impl Error {
         Self::blocked(format!("cannot write {}: {cause}", crate::text::path(path)))
     }
 
+    /// Puts a code for scripts before the message.
+    pub fn coded(self, code: &str) -> Self {
+        Self { message: format!("{code}: {}", self.message), ..self }
+    }
+
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self

@@ -3,6 +3,7 @@
 //! The command line is the interface; this library exists so that the binary stays thin.
 
 mod agent;
+mod browser;
 mod check;
 mod cli;
 mod console;

@@ -47,7 +47,8 @@ impl Transcript {
 
 impl Heard {
     fn line(&mut self, provider: Builtin, line: &[u8]) {
-        let Some(event) = line.starts_with(b"{").then(|| parse_event(line)).flatten() else {
+        let Some(event) = line.starts_with(b"{").then(|| crate::text::lenient_json(line)).flatten()
+        else {
             return;
         };
         let Some(kind) = event["type"].as_str() else { return };
@@ -128,15 +129,6 @@ impl Heard {
             self.message.drain(..self.message.ceil_char_boundary(LONGEST_EVENT));
         }
     }
-}
-
-/// JavaScript writes half an emoji as a lone surrogate, which must not cost us the event.
-fn parse_event(line: &[u8]) -> Option<Value> {
-    serde_json::from_slice(line).ok().or_else(|| {
-        let line = String::from_utf8_lossy(line);
-        let surrogates = crate::text::pattern!(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}");
-        serde_json::from_str(&surrogates.replace_all(&line, r"\ufffd")).ok()
-    })
 }
 
 fn text(value: &Value) -> String {

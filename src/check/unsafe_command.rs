@@ -37,7 +37,7 @@ impl Place {
             Command::Simple(simple) => self.simple(simple),
             Command::Group { body, subshell: false } => self.script(body),
             Command::Group { body, .. } | Command::Function(body) => self.clone().script(body),
-            Command::Choice { conditions, branches } => {
+            Command::Choice { conditions, branches, .. } => {
                 conditions.iter().chain(branches).find_map(|part| self.script(part))
             }
         })
@@ -96,7 +96,11 @@ impl Place {
             match args.next()? {
                 "-C" => place.in_scratch = place.leads_to_scratch(args.next()?),
                 "-c" => drop(args.next()),
+                option if option.starts_with("--git-dir=") => {
+                    place.in_scratch = place.leads_to_scratch(&option["--git-dir=".len()..])
+                }
                 option if option.starts_with('-') => {}
+                "clean" if args.clone().any(|arg| arg.starts_with("-n")) => return None,
                 "stash" if args.clone().any(|arg| matches!(arg, "list" | "show")) => return None,
                 verb => {
                     let acts = GIT_CHANGES.contains(&verb) && !place.in_scratch;

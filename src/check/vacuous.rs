@@ -1,127 +1,167 @@
-//! Recognises commands that exit 0 whatever the code under test does.
+//! Recognises commands that exit 0 although what they test has failed.
 
 use super::syntax::{Command, Pipeline, Script, Simple, Statement};
 use crate::text::pattern;
 
-/// Why the script, run with `-e`, proves nothing. `None` if it may well prove something.
+/// Programs that show or arrange things. That they could fail proves nothing about the project.
+const CHORES: &str = "true : echo printf sleep pwd date set export unset tee break continue trap \
+    rm mkdir touch chmod";
+
+/// The options of the shell that a script runs in.
+#[derive(Clone, Copy)]
+struct Shell {
+    errexit: bool,
+    pipefail: bool,
+}
+
+/// Why the script, run with `-e -o pipefail`, proves nothing. `None` if it may well prove something.
 pub fn why(script: &Script) -> Option<&'static str> {
-    why_in(script, true)
+    let shell = Shell { errexit: true, pipefail: true };
+    let weak = || (!shell.can_fail(script)).then_some("it exits 0 whatever happens");
+    shell.bad_ending(script).or_else(weak).or_else(|| shell.lost_failure(script, true))
 }
 
-fn why_in(script: &Script, errexit: bool) -> Option<&'static str> {
-    let Some((last, earlier)) = script.split_last() else { return Some("it runs nothing") };
-    if last.background {
-        return Some("it ends in `&`, so nothing waits for its exit code");
+impl Shell {
+    /// The options after `set` or `bash` has been given these arguments.
+    fn given(self, simple: &Simple) -> Self {
+        let args = || simple.call().1.iter().map(|arg| &*arg.text);
+        let sets = |sign| {
+            args().any(|arg| arg.starts_with(sign) && !arg.starts_with("--") && arg.contains('e'))
+        };
+        let errexit = sets('-') || (self.errexit && !sets('+'));
+        Self { errexit, pipefail: self.pipefail || args().any(|arg| arg == "pipefail") }
     }
-    if !can_fail(script, errexit) {
-        return Some("it exits 0 whatever happens");
+
+    /// A shell that a command starts has none of ours, unless it is `eval`.
+    fn inner(self, simple: &Simple) -> Self {
+        if simple.call().0 == "eval" {
+            self
+        } else {
+            Self { errexit: false, pipefail: false }.given(simple)
+        }
     }
-    let ending = last.pipelines.last()?;
-    if ending.after_or && !pipeline_can_fail(ending, errexit) {
-        return Some("its last `||` turns a failure into exit 0");
-    }
-    if let [Pipeline { commands, .. }] = &last.pipelines[..] {
-        match &commands[..] {
+
+    fn bad_ending(self, script: &Script) -> Option<&'static str> {
+        let (last, earlier) = script.split_last()?;
+        let ending = last.pipelines.last()?;
+        let shows_only = |simple: &Simple| {
+            matches!(simple.call().0, "cat" | "tail" | "head") || !self.simple_can_fail(simple)
+        };
+        let forgives = match &ending.commands[..] {
+            [Command::Group { body, .. }] => {
+                body.iter().all(|each| simples(each).count() > 0 && simples(each).all(shows_only))
+            }
+            _ => !self.pipeline_can_fail(ending),
+        };
+        match &ending.commands[..] {
+            _ if last.background => Some("it ends in `&`, so nothing waits for its exit code"),
+            // In `a && exit 1 || exit 0`, the failure of `a` is what is wanted.
+            _ if ending.after_or => (forgives && !leaves_with_failure(last))
+                .then_some("its last `||` turns a failure into exit 0"),
+            _ if last.pipelines.len() > 1 => None,
             [Command::Simple(simple)] if exit_code(simple) == Some("0") => {
-                return Some("it ends in `exit 0`");
+                (!earlier.last().is_some_and(leaves_with_failure)).then_some("it ends in `exit 0`")
             }
-            [Command::Simple(Simple { inline: Some(inner), .. })] => return why_in(inner, true),
-            [Command::Group { body, .. }] => return why_in(body, errexit),
-            _ => {}
+            [Command::Simple(simple)] => self.inner(simple).bad_ending(simple.inline.as_ref()?),
+            [Command::Group { body, .. }] => self.bad_ending(body),
+            _ => None,
         }
     }
-    // `-e` overlooks `! a` and the `a` of `a && b`, so a later statement decides the exit code.
-    let is_negation = |statement: &Statement| statement.pipelines.last().is_some_and(|p| p.negated);
-    if earlier.iter().zip(&script[1..]).any(|(this, next)| is_negation(this) && !reads_status(next))
-    {
-        return Some("the shell ignores a failing `! command` that another statement follows");
-    }
-    let deciding = script.iter().rposition(|statement| statement_can_fail(statement, errexit))?;
-    let chain = &script[deciding].pipelines;
-    let loses_failure = deciding < earlier.len()
-        && !script[deciding + 1..].iter().any(leaves_with_failure)
-        && chain.iter().all(|pipeline| !pipeline.after_or)
-        && chain[..chain.len() - 1]
-            .iter()
-            .any(|step| !is_set_up(step) && pipeline_can_fail(step, errexit));
-    loses_failure.then_some("a failure before `&&` is lost, since another statement follows")
-}
 
-fn can_fail(script: &Script, mut errexit: bool) -> bool {
-    for statement in script.iter().filter(|statement| !statement.background) {
-        let last = statement.pipelines.last();
-        let aborts = errexit
-            && statement_can_fail(statement, errexit)
-            && last.is_some_and(|last| !last.negated && pipeline_can_fail(last, errexit));
-        if aborts || leaves_with_failure(statement) {
-            return true;
-        }
-        for simple in simples(statement) {
-            match simple.call() {
-                _ if statement.pipelines.len() == 1 && exit_code(simple) == Some("0") => {
+    /// `-e` overlooks `! a` and the `a` of `a && b`, unless the statement is the one that `decides`.
+    fn lost_failure(self, script: &Script, decides: bool) -> Option<&'static str> {
+        script.iter().enumerate().filter(|(_, statement)| !statement.background).find_map(|(at, statement)| {
+            let is_heard = script.get(at + 1).map_or(decides, reads_status);
+            let (last, earlier) = statement.pipelines.split_last()?;
+            // As in `a && exit 1`, `a && break` or `a && found=1`.
+            let is_condition = leaves_with_failure(statement)
+                || last.commands.iter().all(|command| matches!(command, Command::Simple(simple)
+                    if matches!(simple.call().0, "" | "break" | "continue" | "kill" | "rm" | "cd")));
+            let is_chain = statement.pipelines.iter().all(|pipeline| !pipeline.after_or);
+            if !is_heard && is_chain && last.negated {
+                return Some("the shell ignores a failing `! command` that is not the last; join with `&&`");
+            }
+            if !is_heard && is_chain && !is_condition && earlier.iter().any(|step| self.pipeline_can_fail(step)) {
+                return Some("a failure before `&&` is lost where more follows; use only `&&` or only `;`");
+            }
+            last.commands.iter().find_map(|command| match command {
+                Command::Group { body, .. } => self.lost_failure(body, true),
+                Command::Choice { branches, repeats, .. } => branches.iter().find_map(|body| self.lost_failure(body, !repeats)),
+                Command::Simple(simple) => self.inner(simple).lost_failure(simple.inline.as_ref()?, true),
+                Command::Function(_) => None,
+            })
+        })
+    }
+
+    fn can_fail(mut self, script: &Script) -> bool {
+        for statement in script.iter().filter(|statement| !statement.background) {
+            let aborts = self.errexit
+                && self.statement_can_fail(statement)
+                && statement
+                    .pipelines
+                    .last()
+                    .is_some_and(|last| !last.negated && self.pipeline_can_fail(last));
+            if aborts || leaves_with_failure(statement) {
+                return true;
+            }
+            for simple in simples(statement) {
+                if statement.pipelines.len() == 1 && exit_code(simple) == Some("0") {
                     return false;
+                } else if simple.call().0 == "set" {
+                    self = self.given(simple);
                 }
-                ("set", args) => {
-                    let sets = |sign| {
-                        args.iter().any(|a| a.text.starts_with(sign) && a.text.contains('e'))
-                    };
-                    errexit = sets('-') || (errexit && !sets('+'));
-                }
-                _ => {}
             }
         }
+        script.last().is_some_and(|last| self.statement_can_fail(last))
     }
-    script.last().is_some_and(|last| statement_can_fail(last, errexit))
-}
 
-fn statement_can_fail(statement: &Statement, errexit: bool) -> bool {
-    let next = |failing: bool, pipeline: &Pipeline| match pipeline_can_fail(pipeline, errexit) {
-        this if pipeline.after_or => failing && this,
-        this => failing || this,
-    };
-    !statement.background && statement.pipelines.iter().fold(false, next)
-}
-
-fn pipeline_can_fail(pipeline: &Pipeline, errexit: bool) -> bool {
-    let command_can_fail = |command: &Command| match command {
-        Command::Simple(simple) => simple_can_fail(simple),
-        Command::Group { body, .. } => can_fail(body, errexit),
-        Command::Choice { branches, .. } => branches.iter().any(|branch| can_fail(branch, errexit)),
-        Command::Function(_) => false,
-    };
-    pipeline.negated || pipeline.commands.iter().any(command_can_fail)
-}
-
-fn simple_can_fail(simple: &Simple) -> bool {
-    if let Some(inner) = &simple.inline {
-        // It may have `-e`, and in doubt a command can fail.
-        return can_fail(inner, true);
+    fn statement_can_fail(self, statement: &Statement) -> bool {
+        let next = |failing: bool, (at, pipeline): (usize, &Pipeline)| {
+            // To the left of `&&` or `||`, `-e` is off.
+            let errexit = self.errexit && at + 1 == statement.pipelines.len();
+            let this = Self { errexit, ..self }.pipeline_can_fail(pipeline);
+            if pipeline.after_or { failing && this } else { failing || this }
+        };
+        !statement.background && statement.pipelines.iter().enumerate().fold(false, next)
     }
-    match simple.call() {
-        _ if simple.words.iter().any(|word| word.text.contains(":?")) => true,
-        ("", _) => simple.nested.iter().any(|inner| can_fail(inner, false)),
-        ("exit" | "return", _) => exit_code(simple) != Some("0"),
-        ("test" | "[", args) => {
-            let looks_outside = pattern!(r"[$`*?]|^-(?:[a-hkprsuwxGLNOS]|nt|ot|ef)$");
-            args.iter().any(|arg| looks_outside.is_match(&arg.text))
+
+    fn pipeline_can_fail(self, pipeline: &Pipeline) -> bool {
+        let command_can_fail = |command: &Command| match command {
+            // As the end of a pipeline, these only pass on what they are given.
+            Command::Simple(simple)
+                if pipeline.commands.len() > 1
+                    && matches!(simple.call().0, "tail" | "head" | "sort" | "wc") =>
+            {
+                false
+            }
+            Command::Simple(simple) => self.simple_can_fail(simple),
+            Command::Group { body, .. } => self.can_fail(body),
+            Command::Choice { branches, .. } => branches.iter().any(|branch| self.can_fail(branch)),
+            Command::Function(_) => false,
+        };
+        let counted = if self.pipefail { pipeline.commands.len() } else { 1 };
+        pipeline.negated || pipeline.commands.iter().rev().take(counted).any(command_can_fail)
+    }
+
+    fn simple_can_fail(self, simple: &Simple) -> bool {
+        if let Some(inner) = &simple.inline {
+            return self.inner(simple).can_fail(inner);
         }
-        ("cat" | "ls", []) => false,
-        (program, _) => !matches!(
-            program,
-            "true"
-                | ":"
-                | "echo"
-                | "printf"
-                | "sleep"
-                | "pwd"
-                | "date"
-                | "set"
-                | "export"
-                | "unset"
-                | "tee"
-                | "break"
-                | "continue"
-        ),
+        let looks_outside = |word: &str| {
+            pattern!(r"[$`*?]|(?:^|\s)-(?:[a-hkprsuwxGLNOS]|nt|ot|ef)(?:\s|$)").is_match(word)
+        };
+        match simple.call() {
+            _ if simple.words.iter().any(|word| word.text.contains(":?")) => true,
+            ("", _) => {
+                simple.nested.iter().any(|inner| Self { errexit: false, ..self }.can_fail(inner))
+            }
+            ("exit" | "return", _) => exit_code(simple) != Some("0"),
+            ("test" | "[", args) => args.iter().any(|arg| looks_outside(&arg.text)),
+            _ if simple.words[0].text.starts_with("[[") => looks_outside(&simple.words[0].text),
+            ("kill", args) => args.iter().any(|arg| arg.text == "-0"),
+            ("cat" | "ls" | "wait", []) => false,
+            (program, _) => !CHORES.split_ascii_whitespace().any(|chore| chore == program),
+        }
     }
 }
 
@@ -130,7 +170,7 @@ fn leaves_with_failure(statement: &Statement) -> bool {
     let inside = |script: &Script| script.iter().any(leaves_with_failure);
     statement.pipelines.iter().flat_map(|pipeline| &pipeline.commands).any(
         |command| match command {
-            Command::Simple(simple) => simple.call().0 == "exit" && simple_can_fail(simple),
+            Command::Simple(simple) => simple.call().0 == "exit" && exit_code(simple) != Some("0"),
             Command::Group { body, subshell } => !subshell && inside(body),
             Command::Choice { branches, .. } => branches.iter().any(inside),
             Command::Function(_) => false,
@@ -146,17 +186,15 @@ fn exit_code(simple: &Simple) -> Option<&str> {
 }
 
 fn simples(statement: &Statement) -> impl Iterator<Item = &Simple> {
-    statement.pipelines.iter().flat_map(|pipeline| &pipeline.commands).filter_map(|command| {
-        if let Command::Simple(simple) = command { Some(simple) } else { None }
-    })
+    let commands = statement.pipelines.iter().flat_map(|pipeline| &pipeline.commands);
+    commands.filter_map(
+        |command| if let Command::Simple(simple) = command { Some(simple) } else { None },
+    )
 }
 
+/// Whether it keeps or tests `$?`. Printing it is not enough.
 fn reads_status(statement: &Statement) -> bool {
-    let mut words =
-        simples(statement).flat_map(|simple| simple.assignments.iter().chain(&simple.words));
-    words.any(|word| word.text.contains("$?"))
-}
-
-fn is_set_up(pipeline: &Pipeline) -> bool {
-    matches!(&pipeline.commands[..], [Command::Simple(simple)] if matches!(simple.call().0, "cd" | "mkdir"))
+    let uses = simples(statement).filter(|simple| !matches!(simple.call().0, "echo" | "printf"));
+    uses.flat_map(|simple| simple.assignments.iter().chain(&simple.words))
+        .any(|word| word.text.contains("$?"))
 }

@@ -1,5 +1,6 @@
 //! The command line: parses it, resolves flags against the config, and picks the exit code.
 
+mod browser;
 mod history;
 mod run_flags;
 mod test_plan;
@@ -44,7 +45,7 @@ const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or bad input, 2 bad usa
 enum Command {
     /// Run tests
     #[command(subcommand)]
-    Execute(Execute),
+    Execute(Box<Execute>),
     /// Record that something has been reviewed
     #[command(subcommand)]
     Approve(Approve),
@@ -85,6 +86,8 @@ enum Approve {
 enum Execute {
     /// Run the automated tests of the current iteration's plan
     TestPlan(test_plan::Args),
+    /// Run JSON suites of steps and assertions in a browser
+    BrowserTests(browser::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -131,7 +134,11 @@ fn run(cli: Cli) -> Result<Exit> {
     let runtime = runtime.map_err(|cause| Error::blocked(format!("cannot start: {cause}")))?;
     let result = runtime.block_on(async {
         match cli.command {
-            Command::Execute(Execute::TestPlan(args)) => args.run().await,
+            Command::Execute(kind) => match *kind {
+                Execute::TestPlan(args) => args.run().await,
+                Execute::BrowserTests(args) => args.run().await,
+            },
+
             Command::Approve(Approve::TestPlan) => plan::approve(&Project::open()?),
             Command::Report { run, open, reports } => {
                 report::show(&Project::open()?, run.as_deref(), open, &reports.targets())
@@ -148,6 +155,7 @@ fn run(cli: Cli) -> Result<Exit> {
             }
         }
     });
+    // This drops the tasks of services, which makes their workers end them.
     runtime.shutdown_background();
     process::wait_for_workers();
     result

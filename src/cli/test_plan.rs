@@ -60,7 +60,7 @@ pub struct Args {
     rerun_failed: bool,
 
     /// Go on with an unfinished run, if nothing has changed since it started
-    #[arg(long, conflicts_with_all = ["only", "rerun_failed", "shard"])]
+    #[arg(long, conflicts_with_all = ["only", "rerun_failed"])]
     resume: bool,
 
     /// Say how each test would run, and write nothing
@@ -111,7 +111,6 @@ impl Args {
             fail_on_flaky: self.run.fail_on_flaky,
             command_line: super::command_line_without(&[
                 ("--only", 1),
-                ("--shard", 1),
                 ("--rerun-failed", 0),
                 ("--resume", 0),
             ]),

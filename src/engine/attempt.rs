@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::WorkerId;
+use super::{Artifacts, PageError, WorkerId};
 use crate::text::Millis;
 
 /// Shows a unit variant under the name that it has in JSON.
@@ -26,11 +26,19 @@ pub enum Status {
     Passed,
     #[default]
     Failed,
+    /// Only a browser test has this status, or the next.
+    #[serde(rename = "passed-with-retry")]
+    PassedWithRetry,
+    Skipped,
 }
 
 impl Status {
     pub fn is_pass(self) -> bool {
-        self == Self::Passed
+        matches!(self, Self::Passed | Self::PassedWithRetry)
+    }
+
+    pub fn is_failure(self) -> bool {
+        !self.is_pass() && self != Self::Skipped
     }
 }
 
@@ -150,10 +158,14 @@ pub struct Attempt {
     pub agent_calls: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<PageError>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<Box<Artifacts>>,
 }
 
-fn is_zero(n: &u32) -> bool {
-    *n == 0
+pub fn is_zero<N: Default + PartialEq>(n: &N) -> bool {
+    *n == N::default()
 }
 
 impl Attempt {

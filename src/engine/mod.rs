@@ -2,6 +2,7 @@
 
 mod attempt;
 mod dispatch;
+mod evidence;
 mod ids;
 mod requirement;
 mod results;
@@ -11,6 +12,7 @@ pub mod signals;
 
 pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
 pub use dispatch::{Executor, Outcome, Policy, Turn, dispatch};
+pub use evidence::{Artifacts, AssertionDetails, FailedRequest, PageError};
 pub use ids::{RunId, Shard, TestId, TestIndex, WorkerId};
 pub use requirement::{Coverage, Requirement};
 pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};

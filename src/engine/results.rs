@@ -6,9 +6,10 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::attempt::display_as_json;
+use super::attempt::{display_as_json, is_zero};
 use super::{
-    Attempt, Evidence, Reason, Requirement, RunId, Shard, Status, TestId, TestIndex, Usage,
+    Artifacts, Attempt, Evidence, PageError, Reason, Requirement, RunId, Shard, Status, TestId,
+    TestIndex, Usage,
 };
 use crate::project::state::Iteration;
 use crate::text::{Millis, Timestamp};
@@ -22,6 +23,9 @@ pub struct Test {
     pub id: TestId,
     pub description: Option<String>,
     pub requirements: Vec<String>,
+    /// The slug of a browser suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
     /// It runs with nothing beside it.
     pub serial: bool,
     /// What history knows it by, where its id is only its position.
@@ -33,6 +37,7 @@ pub struct Test {
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     TestPlan,
+    BrowserTests,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +65,8 @@ pub struct Results {
     /// What was run: the plan's path from the project root.
     pub plan: String,
     pub plan_hash: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub browser: Option<String>,
     pub shard: Option<Shard>,
     /// Every selected test was finished.
     pub complete: bool,
@@ -92,6 +99,8 @@ pub struct Summary {
     pub failed: usize,
     pub flaky: usize,
     pub not_run: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub skipped: usize,
     pub manual: usize,
     pub agent_calls: u64,
     pub duration_ms: Millis,
@@ -119,6 +128,14 @@ pub struct TestResult {
     pub duration_ms: Millis,
     pub notes: Option<String>,
     pub requirements: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<PageError>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<Box<Artifacts>>,
     pub attempts: Vec<Attempt>,
 }
 
@@ -129,10 +146,37 @@ pub struct NotRun {
     pub id: TestId,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
     pub reason: NotRunReason,
 }
 
 impl TestResult {
+    /// A result with no attempts yet, described by `last`.
+    fn new(test: &Test, last: &Attempt) -> Self {
+        Self {
+            test_index: test.index,
+            id: test.id.clone(),
+            description: test.description.clone(),
+            command: last.command.clone(),
+            exit_code: last.exit_code,
+            signal: last.signal,
+            agent_exit_code: last.agent_exit_code,
+            status: last.status,
+            reason: last.reason,
+            evidence: last.evidence,
+            flaky: false,
+            duration_ms: last.duration_ms,
+            notes: last.notes.clone(),
+            requirements: test.requirements.clone(),
+            name: test.suite.as_ref().and(test.description.clone()),
+            suite: test.suite.clone(),
+            error: last.error.clone(),
+            artifacts: last.artifacts.clone(),
+            attempts: Vec::new(),
+        }
+    }
+
     /// What the test is about: its description, else its command.
     pub fn subject(&self) -> &str {
         self.description.as_deref().or(self.command.as_deref()).unwrap_or_default()
@@ -152,6 +196,7 @@ impl Results {
             kind,
             plan,
             plan_hash,
+            browser: None,
             shard: None,
             complete: false,
             plan_passed: false,
@@ -175,6 +220,7 @@ impl Results {
                         test_index: test.index,
                         id: test.id.clone(),
                         description: test.description.clone(),
+                        suite: test.suite.clone(),
                         reason,
                     },
                 );
@@ -186,6 +232,8 @@ impl Results {
     /// Counts the tests again, for results that were put together or read from a file.
     pub fn recount(&mut self) {
         let passed = self.results.values().filter(|test| test.status.is_pass());
+        self.summary.skipped =
+            self.results.values().filter(|test| test.status == Status::Skipped).count();
         self.summary.passed = passed.clone().count();
         self.summary.flaky = passed.filter(|test| test.flaky).count();
         self.count_tests();
@@ -208,32 +256,29 @@ impl Results {
             attempts.iter().filter_map(|a| a.reason).any(Reason::counts_against_test);
         self.summary.agent_calls += u64::from(last.agent_calls);
         self.summary.usage = Usage::sum(self.summary.usage, last.usage);
+        let mut result = TestResult::new(test, &last);
+        result.flaky = last.status.is_pass() && failed_before;
+        if result.flaky && self.kind == Kind::BrowserTests {
+            result.status = Status::PassedWithRetry;
+        }
         attempts.reserve_exact(1);
-        self.insert(TestResult {
-            test_index: test.index,
-            id: test.id.clone(),
-            description: test.description.clone(),
-            command: last.command.clone(),
-            exit_code: last.exit_code,
-            signal: last.signal,
-            agent_exit_code: last.agent_exit_code,
-            status: last.status,
-            reason: last.reason,
-            evidence: last.evidence,
-            flaky: last.status.is_pass() && failed_before,
-            duration_ms: last.duration_ms,
-            notes: last.notes.clone(),
-            requirements: test.requirements.clone(),
-            attempts: {
-                attempts.push(last);
-                attempts
-            },
-        });
+        attempts.push(last);
+        self.insert(TestResult { attempts, ..result });
+    }
+
+    /// Records that a test was left out on purpose.
+    pub fn skip(&mut self, test: &Test) {
+        self.not_run.remove(&test.index);
+        self.insert(TestResult::new(
+            test,
+            &Attempt { status: Status::Skipped, ..Attempt::default() },
+        ));
     }
 
     fn insert(&mut self, result: TestResult) {
         self.summary.passed += usize::from(result.status.is_pass());
         self.summary.flaky += usize::from(result.flaky);
+        self.summary.skipped += usize::from(result.status == Status::Skipped);
         self.results.insert(result.test_index, result);
         self.count_tests();
     }
@@ -242,11 +287,12 @@ impl Results {
         let old = self.results.remove(&test)?;
         self.summary.passed -= usize::from(old.status.is_pass());
         self.summary.flaky -= usize::from(old.flaky);
+        self.summary.skipped -= usize::from(old.status == Status::Skipped);
         Some(old)
     }
 
     fn count_tests(&mut self) {
-        self.summary.failed = self.results.len() - self.summary.passed;
+        self.summary.failed = self.results.len() - self.summary.passed - self.summary.skipped;
         self.summary.not_run = self.not_run.len();
         self.summary.total = self.results.len() + self.not_run.len();
     }

@@ -18,6 +18,9 @@ pub fn listen() -> Result<()> {
     };
     let mut interrupt = watch_for(SignalKind::interrupt())?;
     let mut terminate = watch_for(SignalKind::terminate())?;
+    for number in [libc::SIGINT, libc::SIGTERM] {
+        let _ = signal_hook::flag::register(number, crate::console::LEAVING.clone());
+    }
     let (sender, receiver) = watch::channel(None);
     RECEIVED.get_or_init(|| receiver);
     tokio::spawn(async move {

@@ -69,10 +69,16 @@ impl Recorder {
         for (index, result) in &results.results {
             let name = text::one_line(result.subject(), 500);
             let identity = self.identities.get(index).unwrap_or(&result.id.0);
-            let test: i64 = add_test
-                .query_row(params![kind, results.plan, identity, result.id.0, name], |row| {
-                    row.get(0)
-                })?;
+            let test: i64 = add_test.query_row(
+                params![
+                    kind,
+                    result.suite.as_ref().unwrap_or(&results.plan),
+                    identity,
+                    result.id.0,
+                    name
+                ],
+                |row| row.get(0),
+            )?;
             for attempt in &result.attempts {
                 let (status, reason) =
                     (attempt.status.to_string(), attempt.reason.map(|r| r.to_string()));

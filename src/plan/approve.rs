@@ -62,7 +62,11 @@ fn keep_hand_written(old: &Value, new: &mut Value) {
             |old: &&&Value| old["expected"].is_null() || old["expected"] == test["expected"];
         let Some(old) = old_tests.get(&key(test)).filter(same_result) else { continue };
         for name in HAND_WRITTEN {
-            if test[name].is_null() && !old[name].is_null() {
+            if test.get(name).is_none() && !old[name].is_null() {
+                console::say(text::safe(&format!(
+                    "{} keeps its `{name}` from the JSON plan",
+                    test["id"]
+                )));
                 test[name] = old[name].clone();
             }
         }

@@ -4,10 +4,12 @@ use std::cell::RefCell;
 
 use super::checks::Checks;
 use super::prompt::Prompts;
+use super::suites::SuiteChecks;
 use super::verdict::{self, AgentStep, CheckStep, Facts};
 use super::{Case, Options, Plan};
 use crate::agent::answer::{self, Claim};
 use crate::agent::{Access, Agent, Health, Request, Said};
+use crate::browser::Seat;
 use crate::check::{self, Ran, Shell};
 use crate::engine::{Attempt, CheckSource, Evidence, Executor, Outcome, Reason, Status, Turn};
 use crate::error::{Error, Exit};
@@ -28,6 +30,7 @@ pub struct PlanExecutor<'a> {
     pub agent: Option<(&'a Agent, Prompts)>,
     pub folder: &'a RunFolder,
     pub shell: Shell,
+    pub suites: SuiteChecks,
     pub guard: Guard,
     pub health: Health,
     pub checks: RefCell<Checks<'a>>,
@@ -38,6 +41,7 @@ struct Progress<'a> {
     turn: &'a Turn<'a>,
     case: &'a Case,
     worker: &'a mut Worker,
+    seat: &'a mut Seat,
     facts: Facts,
     record: Attempt,
     log: String,
@@ -46,12 +50,16 @@ struct Progress<'a> {
 }
 
 impl Executor for PlanExecutor<'_> {
-    type Slot = Worker;
+    type Slot = (Worker, Seat);
 
-    async fn attempt(&self, worker: &mut Worker, turn: &Turn<'_>) -> Result<Outcome, Fault> {
+    async fn attempt(
+        &self,
+        (worker, seat): &mut Self::Slot,
+        turn: &Turn<'_>,
+    ) -> Result<Outcome, Fault> {
         let case = self.plan.case(turn.test);
         let (facts, record, log, ran) = Default::default();
-        let mut progress = Progress { turn, case, worker, facts, record, log, ran };
+        let mut progress = Progress { turn, case, worker, seat, facts, record, log, ran };
         let known = self.checks.borrow().known(case);
         let steps = match known {
             Some((command, source)) => self.run_then_review(&mut progress, &command, source).await,
@@ -133,7 +141,16 @@ impl PlanExecutor<'_> {
         let by_agent = source != CheckSource::Plan;
         let spec = self.shell.spec(command, &self.project.root, by_agent);
         let environment = progress.turn.environment();
-        let run = check::run(progress.worker, spec, &environment, self.check_limit(progress.case));
+        let Progress { case, turn, worker, seat, record, .. } = progress;
+        let limit = self.check_limit(case);
+        let run = async {
+            let folder =
+                self.folder.path.join(format!("browser/{}-{}", case.test.index, turn.number));
+            match self.suites.run(self.project, seat, case, &folder, limit, record).await? {
+                Some(ran) => Ok(ran),
+                None => check::run(worker, spec, &environment, limit).await,
+            }
+        };
         let actor = if by_agent { Actor::AgentCheck } else { Actor::UserCheck };
         let (ran, changes) = self.guard.during(actor, run).await?;
         progress.facts.changes = changes;

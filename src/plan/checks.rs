@@ -79,7 +79,9 @@ impl<'a> Checks<'a> {
                 self.fresh.insert(case.test.index);
                 self.saved.store(case, command, None)
             }
-            Some(CheckSource::Saved) if attempt.reason == Some(Reason::AgentRejected) => {
+            _ if attempt.reason == Some(Reason::AgentRejected)
+                && self.saved.usable(case.test.index) == Some(command) =>
+            {
                 let why =
                     attempt.notes.clone().unwrap_or_else(|| "the agent gave no reason".into());
                 self.saved.store(case, command, Some(why))

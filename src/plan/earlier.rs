@@ -1,12 +1,13 @@
 //! Going on from the last run of a plan: `--rerun-failed` and `--resume`.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
-use crate::engine::{NotRunReason, Policy, Results, Test};
+use super::saved::SavedChecks;
+use super::{Case, Plan};
+use crate::engine::{NotRunReason, Policy, Reason, Results, Shard, Test};
 use crate::error::{Error, Result};
 use crate::project::read;
 use crate::project::snapshot::{self, Snapshot};
@@ -21,9 +22,16 @@ const START: &str = "start.json";
 pub struct Start {
     pub policy: Policy,
     pub files: Snapshot,
+    /// The hash of each test.
+    pub tests: HashSet<String>,
 }
 
 impl Start {
+    fn load(folder: &Path) -> Result<Option<Self>> {
+        let text = read::optional_up_to(&folder.join(START), read::OWN_LIMIT)?;
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
+    }
+
     pub fn save(&self, folder: &RunFolder) -> Result<()> {
         folder.keep(START, &serde_json::to_vec(self).expect("plain data")).map(drop)
     }
@@ -45,14 +53,17 @@ fn refusal(why: &str) -> Error {
     )
 }
 
-fn last_results(path: &Path, flag: &str) -> Result<Results> {
-    read_results(path)?.ok_or_else(|| {
-        Error::invalid(format!(
-            "{flag} needs an earlier run, but {} does not exist",
-            text::path(path)
-        ))
-        .hint(format!("Run the plan without {flag} first."))
-    })
+/// The last run's results, which `flag` wants to go on from.
+pub fn last_results(path: &Path, flag: &str, shard: Option<Shard>) -> Result<Results> {
+    let problem = match read_results(path)? {
+        Some(last) if shard.is_none() || last.shard.is_none() || last.shard == shard => {
+            return Ok(last);
+        }
+        Some(_) => format!("{} is from another shard", text::path(path)),
+        None => format!("{} does not exist", text::path(path)),
+    };
+    Err(Error::invalid(format!("{flag} needs an earlier run, but {problem}"))
+        .hint(format!("Run the plan without {flag} first.")))
 }
 
 /// The last run's results as its journal has them, which may be ahead of its results file.
@@ -62,38 +73,50 @@ fn journalled(store: &Store, results: Results) -> Results {
     replayed.flatten().unwrap_or(results)
 }
 
-/// The tests that failed or were cut off last time, and those that the plan has gained since.
-pub fn unproven<'a>(store: &Store, results_path: &Path, plan: &'a Plan) -> Result<Vec<&'a Test>> {
-    let last = journalled(store, last_results(results_path, "--rerun-failed")?);
+/// The tests that failed or were cut off last time, and those that are new or reworded since.
+pub fn unproven<'a>(store: &Store, last: Results, plan: &'a Plan) -> Result<Vec<&'a Test>> {
+    let last = journalled(store, last);
     let same_plan = last.plan_hash == plan.hash();
-    let ran: HashMap<_, _> = last.results.values().map(|result| (&result.id, result)).collect();
-    let left: HashMap<_, _> = last.not_run.values().map(|test| (&test.id, test.reason)).collect();
-    let unproven = plan.cases.iter().filter(|case| match ran.get(&case.test.id) {
-        Some(result) => {
-            let same_command =
-                case.command.as_ref().is_none_or(|c| Some(text::safe(c)) == result.command);
-            let same_test =
-                same_plan || (same_command && result.description == case.test.description);
-            !result.status.is_pass() || !same_test
-        }
-        None => left.get(&case.test.id) != Some(&NotRunReason::NotSelected),
-    });
-    Ok(unproven.map(|case| &case.test).collect())
+    let known =
+        Start::load(&store.run_path(&last.run_id))?.map(|start| start.tests).unwrap_or_default();
+    let passed =
+        last.results.values().filter(|result| result.status.is_pass()).map(|result| &result.id);
+    let left_out = last.not_run.values().filter(|test| test.reason == NotRunReason::NotSelected);
+    let settled: HashSet<_> = passed.chain(left_out.map(|test| &test.id)).collect();
+    let is_settled = |case: &&Case| {
+        settled.contains(&case.test.id) && (same_plan || known.contains(&case.hash()))
+    };
+    Ok(plan.cases.iter().filter(|case| !is_settled(case)).map(|case| &case.test).collect())
 }
 
 /// The unfinished run to go on with.
-pub fn resumable(store: &Store, results_path: &Path, plan: &Plan) -> Result<(Results, Start)> {
-    let last = last_results(results_path, "--resume")?;
+pub fn resumable(
+    store: &Store,
+    last: &Results,
+    saved: &SavedChecks<'_>,
+    plan: &Plan,
+) -> Result<(Results, Start)> {
     let folder = store.run_path(&last.run_id);
-    let start = read::optional_up_to(&folder.join(START), read::OWN_LIMIT)?;
-    let start = start.and_then(|text| serde_json::from_str::<Start>(&text).ok());
+    let start = Start::load(&folder)?;
     let (Some(results), Some(start)) = (Journal::replay(&folder), start) else {
         return Err(refusal(&format!("the journal of run {} is gone or incomplete", last.run_id)));
     };
     if results.plan_hash != plan.hash() {
         return Err(refusal("the plan has changed since the run started"));
     }
-    let is_void = |reason| !crate::engine::Reason::spends_attempt(reason);
+    for result in results.results.values().filter(|result| result.status.is_pass()) {
+        let is_own = plan.cases[result.test_index.0 - 1].command.is_some();
+        let now = saved.get(result.test_index).filter(|_| !is_own);
+        if now.is_some_and(|check| {
+            check.rejected.is_some() || Some(text::safe(&check.command)) != result.command
+        }) {
+            return Err(refusal(&format!(
+                "the saved check of {} has changed since it passed",
+                result.id
+            )));
+        }
+    }
+    let is_void = |reason| !Reason::spends_attempt(reason);
     if last.complete && !last.results.values().filter_map(|result| result.reason).any(is_void) {
         return Err(refusal(&format!("run {} has finished", last.run_id)));
     }

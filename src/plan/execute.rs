@@ -11,7 +11,10 @@ use super::earlier::{self, Start};
 use super::handoff::{Handoff, StateKeeper};
 use super::prompt::Prompts;
 use super::saved::SavedChecks;
-use super::{CHECKS, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, load, requirements};
+use super::suites::SuiteChecks;
+use super::{
+    CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, load, requirements,
+};
 use crate::agent::{self, Agent, Health};
 use crate::check::Shell;
 use crate::engine::{
@@ -108,14 +111,16 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let mut checks = Checks::new(inputs.saved_checks(project)?, options.reuse);
     let prompts =
         options.agent.as_ref().map(|_| Prompts::load(project, &inputs.plan)).transpose()?;
+    let mut suites = SuiteChecks::load(project, &inputs.plan)?;
     let mut tests = options.selection.apply(&inputs.plan.tests())?;
 
     let lock = || job.store.lock(&format!("it_{}", inputs.iteration), "this plan");
     let _lock = (!options.dry_run).then(lock).transpose()?;
-    let mut camera = Camera::new(job.scope()).await?;
+    let mut camera = Camera::new(job.scope(&suites)).await?;
+    let last = |flag| earlier::last_results(&job.file(RESULTS), flag, options.selection.shard);
     let mut resumed = None;
     if options.from == From::Failures {
-        let unproven = earlier::unproven(&job.store, &job.file(RESULTS), &inputs.plan)?;
+        let unproven = earlier::unproven(&job.store, last("--rerun-failed")?, &inputs.plan)?;
         let unproven: HashSet<_> = unproven.iter().map(|test| test.index).collect();
         tests.retain(|test| unproven.contains(&test.index));
         if tests.is_empty() {
@@ -123,7 +128,9 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
             return Ok(Exit::Passed);
         }
     } else if options.from == From::Journal {
-        let (results, start) = earlier::resumable(&job.store, &job.file(RESULTS), &inputs.plan)?;
+        let (results, start) =
+            earlier::resumable(&job.store, &last("--resume")?, &checks.saved, &inputs.plan)?;
+        tests = inputs.plan.tests();
         start.require_same_files(&camera.take().await?)?;
         tests.retain(|test| {
             let left_out = results
@@ -147,14 +154,19 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         agent.locate()?;
     }
 
-    job.outputs.probe(&[job.scope().always, vec![project.state_file()]].concat())?;
+    suites.prepare(project, &tests)?;
+    job.outputs.probe(&[job.scope(&suites).always, vec![project.state_file()]].concat())?;
     let (results, policy) = job.opening(resumed, &tests);
     let folder = job.store.open_run(results.run_id.clone())?;
     let listeners = job.listeners(&folder, results.shard)?;
     let run = Run::start(results, listeners)?;
-    if options.from != From::Journal
-        && let Err(error) = signals::or_interrupted(job.save_start(&mut camera, &folder)).await
-    {
+    let set_up = async {
+        if options.from != From::Journal {
+            job.save_start(&mut camera, &folder).await?;
+        }
+        suites.open_site(project, &tests).await
+    };
+    if let Err(error) = signals::or_interrupted(set_up).await {
         run.stop(error);
     }
     let watches =
@@ -166,6 +178,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         agent,
         folder: &folder,
         shell: Shell::find(&project.root),
+        suites,
         guard: Guard::new(&project.root, (watches && !options.allow_changes).then_some(camera)),
         health: Health::default(),
         checks: RefCell::new(checks),
@@ -193,10 +206,10 @@ impl Job<'_> {
         self.project.flow_file(self.inputs.iteration, name)
     }
 
-    fn scope(&self) -> Scope {
+    fn scope(&self, suites: &SuiteChecks) -> Scope {
         let plan = project::resolve(&self.inputs.plan.path);
         let mut always = vec![plan, self.project.config_file(), self.file(CHECKS)];
-        always.extend(Prompts::files(self.project));
+        always.extend(Prompts::files(self.project).into_iter().chain(suites.files()));
         Scope { root: self.project.root.clone(), always, never: self.outputs.paths() }
     }
 
@@ -244,7 +257,8 @@ impl Job<'_> {
         {
             files.overlook(self.project.relative(&ours));
         }
-        Start { policy: self.options.policy, files }.save(folder)
+        let tests = self.inputs.plan.cases.iter().map(Case::hash).collect();
+        Start { policy: self.options.policy, files, tests }.save(folder)
     }
 
     /// Names the next useful command.

@@ -16,8 +16,16 @@ use crate::text::{self, Timeout};
 use crate::{console, process};
 
 const SCHEMA: &str = include_str!("../../schemas/plan.schema.json");
-const KEYS: [&str; 7] =
-    ["id", "command", "description", "expected", "correlatedRequirements", "timeout", "serial"];
+const KEYS: [&str; 8] = [
+    "id",
+    "command",
+    "suite",
+    "description",
+    "expected",
+    "correlatedRequirements",
+    "timeout",
+    "serial",
+];
 
 pub fn load(path: &Path, root: &Path) -> Result<Plan> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -30,6 +38,7 @@ pub fn load(path: &Path, root: &Path) -> Result<Plan> {
         )
     })?;
     let mut plan = from_document(&document, path, root)?;
+    plan.is_draft = is_markdown;
     restore_expected(&mut plan);
     Ok(plan)
 }
@@ -55,6 +64,7 @@ fn restore_expected(plan: &mut Plan) {
         Ok(Some(converted)) => converted.plan,
         Ok(None) => return,
         Err(error) => {
+            plan.is_draft = true;
             return console::warn(format!("no expected results were taken from {}", error.message));
         }
     };
@@ -65,7 +75,7 @@ fn restore_expected(plan: &mut Plan) {
         // A position is no id: the two files may count differently.
         let has_id = case.test.identity.is_none();
         case.expected =
-            expected.get(&*case.test.id.0).filter(|_| has_id).map(|text| text::safe(text));
+            expected.get(&*case.test.id.0).filter(|_| has_id).map(|text| (*text).to_owned());
     }
 }
 
@@ -100,6 +110,7 @@ pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Pl
     }
     Ok(Plan {
         path: path.to_owned(),
+        is_draft: false,
         cases,
         scope: notes(&plan["scope"]),
         environment: [notes(&plan["environmentData"]), notes(&plan["environmentAndData"])].concat(),
@@ -126,6 +137,16 @@ fn read_case(
         },
         None => (text_of(&entry["id"]), text_of(&entry["command"]), text_of(&entry["description"])),
     };
+    let suite = text_of(&entry["suite"]);
+    let command = match (&suite, command) {
+        (Some(_), Some(_)) => {
+            return Err(("/suite", "a test has a `command` or a `suite`, not both".into()));
+        }
+        (Some(path), None) => {
+            Some(format!("nvst execute browser-tests {}", text::shell_word(path)))
+        }
+        (None, command) => command,
+    };
     if command.is_none() && description.is_none() {
         return Err(("", "the test is blank; give it a `command` or a `description`".into()));
     }
@@ -147,12 +168,14 @@ fn read_case(
             id: TestId(id.map_or_else(|| index.to_string(), |id| text::safe(&id))),
             description: description.as_deref().map(text::safe),
             requirements: requirements(entry),
+            suite: None,
             serial: entry["serial"] == true,
         },
+        description,
         command,
+        suite,
         expected: Some(texts_of(&entry["expected"]).join("\n"))
-            .filter(|expected| !expected.is_empty())
-            .map(|expected| text::safe(&expected)),
+            .filter(|expected| !expected.is_empty()),
         timeout: timeout.map_err(|why| ("/timeout", why.to_string()))?,
     })
 }

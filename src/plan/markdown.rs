@@ -60,6 +60,8 @@ struct Reader<'a> {
     /// Where each id was first seen.
     ids: HashMap<String, usize>,
     warnings: Vec<String>,
+    /// The last heading was one such as "Manual tests".
+    under_manual: bool,
 }
 
 pub fn convert(name: &str, source: &str) -> Result<Converted> {
@@ -95,6 +97,8 @@ impl<'a> Reader<'a> {
             match event {
                 Event::Start(Tag::Heading { level, .. }) => {
                     let title = squeeze(text);
+                    self.under_manual =
+                        title.starts_with("manual") || title.starts_with("exploratory");
                     section = match (title.starts_with("scope"), title.starts_with("environment")) {
                         (false, false) => section.filter(|(above, _)| level > *above),
                         (is_scope, _) => Some((level, is_scope)),
@@ -158,8 +162,12 @@ impl<'a> Reader<'a> {
         let has = |column| columns.contains(&Some(column));
         let says_what = has(Column::Description) || has(Column::Command);
         let says_how = [Column::Mode, Column::Expected, Column::Command].into_iter().any(has);
-        let names_tests = head.cells.iter().any(|cell| squeeze(cell).starts_with("test"));
-        if !(says_how || (says_what && names_tests)) {
+        let id = columns.iter().position(|column| *column == Some(Column::Id));
+        let id =
+            rows.first().zip(id).and_then(|(row, at)| row.cells.get(at)).map_or("", |id| bare(id));
+        let lists_requirements = pattern!(r"(?i)^(N?FR|US|REQ|AC)\b").is_match(id);
+        let starts_with_tests = id.starts_with("TC") && columns[0] == Some(Column::Id);
+        if !(says_how || (says_what && !lists_requirements) || starts_with_tests) {
             // A table of coverage names tests too, but describes none.
             if says_what || has(Column::Id) && columns.len() > 2 {
                 self.warnings.push(format!(
@@ -222,7 +230,11 @@ impl<'a> Reader<'a> {
         ] {
             test.extend(value.map(|value| (key.into(), value.into())));
         }
-        match cell(Column::Mode).map_or(Some(true), |mode| is_automated(&mode)) {
+        if columns.contains(&Some(Column::Command)) {
+            // A blank cell says that there is no command, which an earlier approval must not undo.
+            test.entry("command").or_insert(Value::Null);
+        }
+        match cell(Column::Mode).map_or(Some(!self.under_manual), |mode| is_automated(&mode)) {
             Some(true) => self.automated.push(test.into()),
             Some(false) => self.manual.push(test.into()),
             None => {
@@ -263,7 +275,15 @@ impl<'a> Reader<'a> {
     /// Backticks around a command are Markdown's. Left in, the shell would run its output.
     fn command(&self, cell: &str, at: usize) -> Result<String> {
         if !cell.contains('`') {
-            return Ok(cell.to_owned());
+            let is_command = !cell.contains("<br") && super::prose::is_command(cell, |_| true);
+            let unclear = || {
+                self.error(
+                    at,
+                    "the Command cell does not read as one command",
+                    "Put the command in backticks.",
+                )
+            };
+            return is_command.then(|| cell.to_owned()).ok_or_else(unclear);
         }
         match &Parser::new(cell).collect::<Vec<_>>()[..] {
             [_, Event::Code(command), _] => Ok(command.trim().to_owned()),

@@ -13,6 +13,7 @@ mod prompt;
 mod prose;
 mod requirements;
 pub mod saved;
+mod suites;
 mod verdict;
 
 use std::path::PathBuf;
@@ -35,6 +36,8 @@ pub struct Plan {
     pub path: PathBuf,
     /// In order: `cases[n]` has the index `n + 1`.
     pub cases: Vec<Case>,
+    /// It may not be the whole plan as approved, so checks that fit none of its tests are kept.
+    pub is_draft: bool,
     pub scope: Vec<String>,
     pub environment: Vec<String>,
     /// The requirements of each manual test.
@@ -45,11 +48,23 @@ pub struct Plan {
 pub struct Case {
     /// As outputs show it, with secrets masked.
     pub test: Test,
+    /// As it is written, like the fields below.
+    pub description: Option<String>,
     pub command: Option<String>,
+    /// A browser suite to run as the check. `command` then only tells people how to run it.
+    pub suite: Option<String>,
     pub expected: Option<String>,
     pub timeout: Option<Timeout>,
     /// It was a bare string that reads as prose, which the author may have meant as a command.
     pub guessed_prose: bool,
+}
+
+impl Case {
+    /// Changes when what the test asks for does.
+    pub fn hash(&self) -> String {
+        let wording = (&self.test.id, &self.description, &self.command, &self.expected);
+        format!("{:.16}", text::hash(serde_json::to_vec(&wording).expect("plain data")))
+    }
 }
 
 impl Plan {
@@ -63,7 +78,8 @@ impl Plan {
 
     /// A hash of what the plan means, so that line endings and layout do not change it.
     pub fn hash(&self) -> String {
-        let cases = self.cases.iter().map(|c| (&c.test, &c.command, &c.expected, c.timeout));
+        let cases =
+            self.cases.iter().map(|c| (c.hash(), &c.test.requirements, c.test.serial, c.timeout));
         let meaning = (cases.collect::<Vec<_>>(), &self.scope, &self.environment);
         text::hash(serde_json::to_vec(&meaning).expect("plain data"))
     }

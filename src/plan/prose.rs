@@ -48,6 +48,7 @@ pub fn is_command(text: &str, is_installed: impl Fn(&str) -> bool) -> bool {
         || bare.contains('`')
         || words.iter().any(|word| matches!(*word, "->" | "→"))
         || words.iter().any(is_prose_word)
+        || reads_as_sentence(&bare, &words)
     {
         return false;
     }
@@ -77,12 +78,29 @@ pub fn is_command(text: &str, is_installed: impl Fn(&str) -> bool) -> bool {
     words.len() == 1 || has_syntax || names_a_file || has_number || is_installed(first)
 }
 
+/// Text with no flag or operator that has a preposition, or a verb such as "rejects".
+fn reads_as_sentence(bare: &str, words: &[&str]) -> bool {
+    const JOINERS: &str = "in on at by for from into after before it not";
+    const NOUNS: &str =
+        "tests specs docs examples scripts packages workspaces benches rails pods status";
+    let is_verb =
+        |word: &&str| pattern!("^[a-z]{2,}[a-rt-z]s$").is_match(word) && !among(NOUNS, word);
+    // A runner's last word may be anything, as in `npm run checks`.
+    let end = words.len() - usize::from(among(RUNNERS, words[0]) || words[0].contains('='));
+    words.len() > 2
+        && !pattern!(r"\s--?[A-Za-z]|[|;\n]|&&").is_match(bare)
+        && (words[1..end].iter().any(is_verb) || words[1..].iter().any(|word| among(JOINERS, word)))
+}
+
 /// The text with each quoted part emptied, or `None` if a quote is left open, as in "user's".
 fn without_quotes(text: &str) -> Option<String> {
     let (mut bare, mut chars) = (String::new(), text.chars());
     while let Some(c) = chars.next() {
         match c {
             '\\' => drop(chars.next()),
+            '#' if bare.ends_with(' ') && chars.as_str().starts_with(' ') => {
+                bare.extend(chars.find(|c| *c == '\n'));
+            }
             // Between letters, it is an apostrophe.
             '\'' if bare.ends_with(char::is_alphabetic)
                 && !bare.rsplit(' ').next().is_some_and(|word| word.starts_with('-'))
@@ -146,6 +164,10 @@ mod tests {
             r#""$NVST_BIN" --version"#,
             "for f in *.sh; do sh -n $f; done",
             "sleep 300 & echo hi",
+            "npm run checks",
+            "docker compose run web pytest",
+            "pytest tests unit",
+            "npm test # run the unit tests",
         ] {
             assert!(classify(text), "{text}");
         }
@@ -174,6 +196,16 @@ mod tests {
             "(optional) user logs in",
             "/health returns 200",
             "登录成功",
+            "export includes all rows",
+            "echo endpoint replies in time",
+            "true positives get flagged",
+            "touch events on menu.html open it",
+            "rm deletes notes.txt",
+            "cart total > 0 after adding item",
+            "git push rejects dirty trees",
+            "DEBUG=1 enables verbose logging",
+            "price shows $5",
+            "cat picker opens",
         ] {
             assert!(!classify(text), "{text}");
         }

@@ -82,7 +82,7 @@ impl<'a> SavedChecks<'a> {
         let check = mine.entry(case.test.index).or_default();
         check.id = case.test.id.0.as_str().into();
         check.plan = self.plan_name.clone();
-        check.description = case.test.description.clone().unwrap_or_default();
+        check.description = case.description.clone().unwrap_or_default();
         check.expected = case.expected.clone();
         (check.command, check.rejected) = (command.to_owned(), rejected);
         self.by_test.insert(case.test.index, check.clone());
@@ -93,11 +93,16 @@ impl<'a> SavedChecks<'a> {
     pub fn tidy(&self) -> Result<()> {
         let old = read(&self.path)?;
         let mine = self.assign(&old);
-        self.write(old, mine)
+        if self.plan.is_draft { Ok(()) } else { self.write(old, mine) }
     }
 
     fn write(&self, mut file: ChecksFile, mine: BTreeMap<TestIndex, SavedCheck>) -> Result<()> {
-        let others = file.checks.iter().filter(|check| check.plan != self.plan_name).cloned();
+        let before = self.assign(&file);
+        let stays = |check: &&SavedCheck| {
+            check.plan != self.plan_name
+                || (self.plan.is_draft && !before.values().any(|mine| mine == *check))
+        };
+        let others = file.checks.iter().filter(stays).cloned();
         let mut checks: Vec<_> = others.chain(mine.into_values()).collect();
         checks.sort_by(|a, b| a.plan.cmp(&b.plan));
         if checks == file.checks {
@@ -121,10 +126,10 @@ impl<'a> SavedChecks<'a> {
         }
         let mut assigned = BTreeMap::new();
         for by_id in [true, false].into_iter().filter(|_| !file.checks.is_empty()) {
-            for Case { test, expected, .. } in &self.plan.cases {
+            for Case { test, description, expected, .. } in &self.plan.cases {
                 let fits =
                     |check: &&SavedCheck| !by_id || text_of(&check.id).as_ref() == Some(&test.id.0);
-                if let Some(description) = &test.description
+                if let Some(description) = description
                     && !assigned.contains_key(&test.index)
                     && let Some(checks) = by_wording.get_mut(&wording(description, expected))
                     && let Some(check) =

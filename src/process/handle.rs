@@ -1,6 +1,7 @@
 //! nvst's end of a worker process.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use rustix::process::Pid;
@@ -48,6 +49,13 @@ impl Worker {
         Ok(&self.idle.insert(connection).scratch)
     }
 
+    /// Starts the process, and returns our end of what `Input::Link` gives its program.
+    pub fn link(&mut self) -> Result<UnixStream, Error> {
+        let (ours, theirs) = socket_pair().map_err(cannot_start)?;
+        self.idle = Some(Connection::open(Some(theirs)).map_err(cannot_start)?);
+        Ok(ours)
+    }
+
     /// Runs `spec` to its end, handing each piece of output to `sink`.
     pub async fn run(
         &mut self,
@@ -78,11 +86,19 @@ impl Worker {
     }
 
     fn take(&mut self) -> Result<Connection, Error> {
-        self.idle.take().map_or_else(Connection::open, Ok).map_err(|cause| {
-            Error::blocked(format!("cannot start a worker process: {cause}"))
-                .hint("Workers need a temporary folder that can be written; TMPDIR chooses it.")
-        })
+        self.idle.take().map_or_else(|| Connection::open(None), Ok).map_err(cannot_start)
     }
+}
+
+fn cannot_start(cause: io::Error) -> Error {
+    Error::blocked(format!("cannot start a worker process: {cause}"))
+        .hint("Workers need a temporary folder that can be written; TMPDIR chooses it.")
+}
+
+fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, theirs.into()))
 }
 
 struct Connection {
@@ -92,12 +108,10 @@ struct Connection {
 }
 
 impl Connection {
-    fn open() -> io::Result<Self> {
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
-        let socket = BufReader::new(UnixStream::from_std(ours)?);
-        let (pid, scratch) = workers::start(theirs.into())?;
-        Ok(Self { pid, socket, scratch })
+    fn open(link: Option<OwnedFd>) -> io::Result<Self> {
+        let (ours, theirs) = socket_pair()?;
+        let (pid, scratch) = workers::start(theirs, link)?;
+        Ok(Self { pid, socket: BufReader::new(ours), scratch })
     }
 
     async fn exchange(

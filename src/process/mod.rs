@@ -3,6 +3,7 @@
 mod capture;
 mod handle;
 mod protocol;
+mod service;
 mod supervise;
 mod tree;
 mod workers;
@@ -14,6 +15,7 @@ use std::process::{Command, Stdio};
 pub use capture::{Capture, Lines};
 pub use handle::{Fault, Worker};
 pub use protocol::{Ending, Finished, Input, Spec, Stream};
+pub use service::Service;
 pub use supervise::serve;
 pub use workers::{SCRATCH_PREFIX, WORKER_COMMAND, wait_for_workers};
 

@@ -26,6 +26,8 @@ pub enum Input {
     Nothing,
     /// Written to stdin, which is then closed.
     Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// Stdin is a socket whose other end is `Worker::link`.
+    Link,
 }
 
 impl Spec {

@@ -32,6 +32,11 @@ pub fn serve(scratch: &Path) -> bool {
     }
     // A session of our own keeps signals to nvst's group from ending us before our children.
     let _ = rustix::process::setsid();
+    // A signal to every process called nvst must leave us to clean up. Unlike an ignored signal,
+    // a handled one is back to normal in our children.
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        let _ = signal_hook::flag::register(signal, crate::console::LEAVING.clone());
+    }
     tree::adopt_orphans();
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::set_name(c"nvst-worker");
@@ -78,6 +83,7 @@ fn start(spec: &Spec, tmp: &Path) -> io::Result<Child> {
     let stdin = match spec.input {
         Input::Nothing => Stdio::null(),
         Input::Bytes(_) => Stdio::piped(),
+        Input::Link => io::stdout().as_fd().try_clone_to_owned()?.into(),
     };
     // In a group of its own, the program's `kill 0` does not reach the worker.
     command.args(&spec.args).current_dir(&spec.dir).env("NVST_TMP", tmp).process_group(0);

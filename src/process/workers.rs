@@ -35,8 +35,9 @@ fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Starts a worker that listens on `socket`. Returns its id and its scratch folder.
-pub fn start(socket: OwnedFd) -> io::Result<(Pid, PathBuf)> {
+/// Starts a worker that listens on `socket`, and holds `link` for its programs.
+/// Returns its id and its scratch folder.
+pub fn start(socket: OwnedFd, link: Option<OwnedFd>) -> io::Result<(Pid, PathBuf)> {
     let mut registry = registry();
     let scratch = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir()?;
     // This name still works after a test has rebuilt or replaced the binary.
@@ -47,7 +48,7 @@ pub fn start(socket: OwnedFd) -> io::Result<(Pid, PathBuf)> {
         .arg(WORKER_COMMAND)
         .arg(scratch.path())
         .stdin(socket)
-        .stdout(Stdio::null())
+        .stdout(link.map_or_else(Stdio::null, Stdio::from))
         .stderr(Stdio::null())
         .spawn()?;
     let (pid, scratch) = (Pid::from_child(&child), scratch.keep());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::read;
+use crate::browser::BrowserConfig;
 use crate::error::{Error, Result};
 use crate::report::Target;
 use crate::text::{self, Timeout, pattern};
@@ -36,6 +37,7 @@ pub struct Config {
     pub report: Vec<Target>,
     pub history_path: Option<PathBuf>,
     pub keep_runs: Option<NonZeroUsize>,
+    pub browser: BrowserConfig,
     pub agents: BTreeMap<String, AgentConfig>,
 }
 

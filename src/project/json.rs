@@ -217,7 +217,7 @@ fn keys_of(pointer: &str) -> impl Iterator<Item = String> {
 }
 
 /// `/a/0/b` as `a[0].b`.
-fn dotted(pointer: &str) -> String {
+pub fn dotted(pointer: &str) -> String {
     keys_of(pointer).fold(String::new(), |path, key| match key.parse::<usize>() {
         Ok(index) => format!("{path}[{index}]"),
         Err(_) if path.is_empty() => key,

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::text;
@@ -15,6 +15,24 @@ pub const OWN_LIMIT: u64 = 2048 * MIB;
 /// The file's text without a byte order mark, or `None` if there is no such file.
 pub fn optional(path: &Path) -> Result<Option<String>> {
     optional_up_to(path, LIMIT)
+}
+
+/// The files with this extension directly in a folder, by name.
+pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let entries =
+        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> = entries.map_err(|cause: io::Error| {
+        Error::invalid(format!("cannot read {}: {cause}", text::path(folder)))
+    })?;
+    let is_hidden = |path: &Path| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    };
+    files.retain(|path| {
+        path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+            && !is_hidden(path)
+    });
+    files.sort();
+    Ok(files)
 }
 
 pub fn missing(path: &Path) -> Error {

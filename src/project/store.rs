@@ -1,11 +1,10 @@
 //! `.agents/nvst/`: locks and one folder for each run. It keeps itself out of git.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::Project;
-use super::write::{self, Durability};
+use super::write;
 use crate::engine::RunId;
 use crate::error::{Error, Result};
 use crate::text;
@@ -23,6 +22,7 @@ pub struct Lock(#[expect(dead_code, reason = "the open file is the lock")] File)
 
 /// The folder of one run, safe from pruning while this exists.
 pub struct RunFolder {
+    pub id: RunId,
     pub path: PathBuf,
     root: PathBuf,
     _lock: Lock,
@@ -65,7 +65,7 @@ impl Store {
                 write::remove_tree(&old);
             }
         }
-        Ok(RunFolder { path, root: self.root.clone(), _lock: lock })
+        Ok(RunFolder { id, path, root: self.root.clone(), _lock: lock })
     }
 
     /// The runs that still have a folder, oldest first.
@@ -87,7 +87,7 @@ impl RunFolder {
     /// Stores a log or another artifact. Returns its path from the project root.
     pub fn keep(&self, name: &str, content: &[u8]) -> Result<String> {
         let path = self.path.join(name);
-        write::with(&path, Durability::Cached, |out| out.write_all(content))?;
+        write::bytes(&path, content)?;
         Ok(path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned())
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use super::resolve;
+use super::{is_descriptor, resolve};
 use crate::error::{Error, Result};
 
 /// Marks a file that is still being written.
@@ -24,6 +24,11 @@ pub enum Durability {
 
 pub fn text(path: &Path, text: &str) -> Result<()> {
     with(path, Durability::Synced, |out| out.write_all(text.as_bytes()))
+}
+
+/// For logs and pictures, which can be made again.
+pub fn bytes(path: &Path, content: &[u8]) -> Result<()> {
+    with(path, Durability::Cached, |out| out.write_all(content))
 }
 
 pub fn json(path: &Path, durability: Durability, value: &impl Serialize) -> Result<()> {
@@ -46,7 +51,7 @@ pub fn with(
     };
     let replace = || {
         if is_device(path) {
-            return fill(&File::options().write(true).open(path)?);
+            return fill(&File::options().append(true).open(path)?);
         }
         let target = resolve(path);
         let temp = beside(&target)?;
@@ -69,14 +74,14 @@ pub fn probe(path: &Path) -> Result<()> {
 
 /// Removes an outdated file of ours.
 pub fn discard(path: &Path) {
-    if path.is_file() {
+    if path.is_file() && !is_device(path) {
         let _ = fs::remove_file(resolve(path));
     }
 }
 
 /// Renaming over `/dev/null` or a pipe would destroy it.
 fn is_device(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|meta| !meta.is_file() && !meta.is_dir())
+    is_descriptor(path) || fs::metadata(path).is_ok_and(|meta| !meta.is_file() && !meta.is_dir())
 }
 
 fn beside(target: &Path) -> io::Result<NamedTempFile> {

@@ -8,9 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::{timeline, words};
-use crate::engine::{Evidence, Results, TestIndex, TestResult};
+use crate::engine::{Attempt, Evidence, Results, Status, TestIndex, TestResult};
 use crate::history::{Mark, Trends};
 
+const LARGEST_PICTURE: u64 = 32 << 20;
 const STYLE: &str = include_str!("templates/report.css");
 const SCRIPT: &str = include_str!("templates/report.js");
 
@@ -31,7 +32,7 @@ pub fn write(
     out: &mut impl Write,
 ) -> io::Result<()> {
     let mut tests: Vec<_> = results.results.values().collect();
-    tests.sort_by_key(|test| (test.status.is_pass(), !test.flaky));
+    tests.sort_by_key(|test| (!test.status.is_failure(), !test.flaky));
     Page { results, tests, trends, root }.write_into(out)
 }
 
@@ -39,6 +40,18 @@ impl Page<'_> {
     /// The page allows this one script, so text that escaped escaping still could not run.
     fn script_hash(&self) -> String {
         BASE64_STANDARD.encode(Sha256::digest(SCRIPT))
+    }
+
+    fn screenshot(&self, attempt: &Attempt) -> Option<String> {
+        self.picture(attempt.artifacts.as_ref()?.screenshot_path.as_ref()?)
+    }
+
+    /// A PNG as a data URL. Any other file is left out: a merged report may name any path.
+    fn picture(&self, path: &str) -> Option<String> {
+        let path = self.root.join(path);
+        path.metadata().ok().filter(|meta| meta.is_file() && meta.len() < LARGEST_PICTURE)?;
+        let png = std::fs::read(path).ok().filter(|bytes| bytes.starts_with(b"\x89PNG"))?;
+        Some(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
     }
 
     fn trend(&self, test: &TestResult) -> &[Mark] {
@@ -54,6 +67,7 @@ impl Page<'_> {
 /// The filter that a test falls under.
 fn group(test: &TestResult) -> &'static str {
     match (test.status.is_pass(), test.flaky) {
+        _ if test.status == Status::Skipped => "not_run",
         (false, _) => "failed",
         (true, true) => "flaky",
         (true, false) => "passed",

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::words;
-use crate::engine::{Attempt, NotRun, Results, TestResult};
+use crate::engine::{Attempt, NotRun, Results, Status, TestResult};
 use crate::text::{self, Millis};
 
 #[derive(Template)]
@@ -34,10 +34,12 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
     let skipped = results.not_run.iter().map(|(index, test)| (index, Case::Skipped(test)));
     let mut suites: BTreeMap<_, Suite<'_>> = BTreeMap::new();
     for case in ran.chain(skipped).collect::<BTreeMap<_, _>>().into_values() {
-        let suite = suites.entry(&*results.plan).or_default();
+        let (Case::Ran(TestResult { suite, .. }) | Case::Skipped(NotRun { suite, .. })) = case;
+        let suite = suites.entry(suite.as_deref().unwrap_or(&results.plan)).or_default();
         match case {
             Case::Ran(test) => {
-                suite.failures += usize::from(!test.status.is_pass());
+                suite.failures += usize::from(test.status.is_failure());
+                suite.skipped += usize::from(test.status == Status::Skipped);
                 suite.time = suite.time + total_time(test);
             }
             Case::Skipped(_) => suite.skipped += 1,

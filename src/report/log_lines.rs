@@ -13,6 +13,11 @@ impl Listener for LogLines {
             Kind::TestPlan => {
                 format!("iteration=it_{} test_index={}", results.iteration, test.index)
             }
+            Kind::BrowserTests => {
+                // An id stays one word, so that the line can be split at spaces.
+                let id = test.id.0.replace('%', "%25").replace(char::is_whitespace, "%20");
+                format!("suite={} test={id}", test.suite.as_deref().unwrap_or_default())
+            }
         };
         let outcome = if attempt.status.is_pass() { "passed" } else { "failed" };
         console::print(format_args!("{which} attempt={} outcome={outcome}", attempt.attempt));

@@ -36,8 +36,8 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
     }
     page.extend((!lists.is_empty()).then(|| format!("\n{lists}")));
 
-    let (passed, failed): (Vec<_>, Vec<_>) =
-        results.results.values().partition(|test| test.status.is_pass());
+    let ran = results.results.values().filter(|test| !test.attempts.is_empty());
+    let (passed, failed): (Vec<_>, Vec<_>) = ran.partition(|test| test.status.is_pass());
     append(&mut page, &failed, failure);
     if !passed.is_empty() {
         page += &format!("\n<details><summary>{} passed</summary>\n\n", passed.len());

@@ -7,12 +7,18 @@ use super::{Target, files, read_results, terminal};
 use crate::engine::{NotRunReason, Results, RunId, Shard, Summary, Usage};
 use crate::error::{Error, Exit, Result};
 use crate::history::Trends;
-use crate::project::read;
+use crate::project::{read, write};
 use crate::text;
 
 const WHOLE: Shard = Shard { index: 1, total: 1 };
 
 pub fn merge(paths: &[PathBuf], targets: &[Target]) -> Result<Exit> {
+    // Whatever goes wrong, an earlier green report must not pass for this one.
+    let inputs: Vec<_> = paths.iter().map(|path| crate::project::resolve(path)).collect();
+    targets
+        .iter()
+        .filter(|target| !inputs.contains(&target.path))
+        .for_each(|target| write::discard(&target.path));
     let shards = read_shards(paths)?;
     files::probe(targets)?;
     let exit = exit_of(&shards);

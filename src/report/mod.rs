@@ -12,7 +12,7 @@ mod results_file;
 mod show;
 mod terminal;
 mod timeline;
-mod words;
+pub mod words;
 
 use std::path::PathBuf;
 

@@ -48,11 +48,13 @@ impl Listener for Terminal {
 fn opening(results: &Results) -> String {
     let left = results.not_run.values().filter(|test| test.reason == NotRunReason::Pending);
     let tests = match (left.count(), text::count(results.summary.total, "test")) {
-        _ if !results.results.is_empty() => format!("the rest of run {}", results.run_id),
+        _ if results.results.len() > results.summary.skipped => {
+            format!("the rest of run {}", results.run_id)
+        }
         (selected, all) if selected < results.summary.total => format!("{selected} of {all}"),
         (_, all) => all,
     };
-    text::safe(&format!("Running {tests} of {} with agent {}", results.plan, results.agent))
+    text::safe(&format!("Running {tests} of {} with {}", results.plan, words::runner(results)))
 }
 
 fn attempt_lines(
@@ -88,7 +90,7 @@ fn attempt_lines(
 /// Tells of a run that is over: its failures, and its summary.
 pub fn recount(results: &Results) {
     console::say(format_args!("{}: {}", words::title(results), words::verdict(results)));
-    for test in results.results.values().filter(|test| !test.status.is_pass()) {
+    for test in results.results.values().filter(|test| test.status.is_failure()) {
         if let Some(last) = test.attempts.last() {
             console::say(attempt_lines(&test.id, test.description.as_deref(), last, true));
         }
@@ -110,7 +112,7 @@ fn summary(results: &Results) -> String {
     let tests = |wanted: fn(&TestResult) -> bool| {
         results.results.values().filter(|test| wanted(test)).map(|test| &test.id.0).collect()
     };
-    list("Failed", tests(|test| !test.status.is_pass()));
+    list("Failed", tests(|test| test.status.is_failure()));
     list("Flaky", tests(|test| test.flaky));
     list("On the agent's word alone", tests(|test| test.evidence == Some(Evidence::Agent)));
     for status in Coverage::ALL {

@@ -17,6 +17,7 @@ pub fn verdict(results: &Results) -> &'static str {
 pub fn title(results: &Results) -> String {
     let what = match results.kind {
         Kind::TestPlan => format!("Test plan it_{}", results.iteration),
+        Kind::BrowserTests => "Browser tests".into(),
     };
     results.shard.map_or(what.clone(), |shard| format!("{what}, shard {shard}"))
 }
@@ -26,10 +27,11 @@ pub fn counts(results: &Results) -> String {
     let summary = &results.summary;
     let if_any = |n: usize, text: String| if n > 0 { text } else { String::new() };
     format!(
-        "{} passed{}, {} failed{}{}",
+        "{} passed{}, {} failed{}{}{}",
         summary.passed,
         if_any(summary.flaky, format!(" ({} flaky)", summary.flaky)),
         summary.failed,
+        if_any(summary.skipped, format!(", {} skipped", summary.skipped)),
         if_any(summary.not_run, format!(", {} not run", summary.not_run)),
         if_any(summary.manual, format!(", {} manual", summary.manual)),
     )
@@ -58,8 +60,31 @@ pub fn evidence(attempt: &Attempt, lines: usize) -> String {
         Vec::from_iter(attempt.command.iter().map(|c| format!("$ {}", text::head(c, 2000))));
     let output = attempt.output.iter().map(|output| text::tail(output, lines, lines * 130));
     parts.extend(output.filter(|end| !end.is_empty()).map(|end| text::indent(end, "| ")));
+    // A suite that is a plan's check has told all this in its output.
+    if let Some(error) = attempt.error.as_ref().filter(|_| attempt.output.is_none()) {
+        parts.push(error.stack.clone());
+        if let Some(details) = &error.assertion_details {
+            parts.push(format!("expected: {}\nactual:   {}", details.expected, details.actual));
+        }
+        let console = error
+            .console_errors
+            .iter()
+            .map(|line| format!("console: {}", text::one_line(line, 300)));
+        parts.extend(console.take(lines / 3));
+        let requests =
+            error.failed_network_requests.iter().map(|request| format!("request: {request}"));
+        parts.extend(requests.take(lines / 3));
+        let screenshot = attempt.artifacts.iter().flat_map(|artifacts| &artifacts.screenshot_path);
+        parts.extend(screenshot.map(|path| format!("screenshot: {path}")));
+    }
     parts.extend(
         attempt.notes.iter().map(|notes| format!("agent: {}", text::one_line(notes, lines * 40))),
     );
     parts.join("\n")
+}
+
+/// "chromium", "agent claude", or both.
+pub fn runner(results: &Results) -> String {
+    let agent = (results.kind != Kind::BrowserTests).then(|| format!("agent {}", results.agent));
+    results.browser.iter().cloned().chain(agent).collect::<Vec<_>>().join(" and ")
 }

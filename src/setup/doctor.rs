@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use crate::agent::{Agent, Builtin};
+use crate::browser::Brand;
 use crate::error::{Error, Exit, Result};
 use crate::plan::Inputs;
 use crate::process::{self, Spec, Worker};
@@ -63,6 +64,17 @@ pub async fn doctor() -> Result<Exit> {
             Ok(Some(agent)) => doctor.agent(&agent).await?,
             Ok(None) => {}
             Err(error) => doctor.broken(name, &error),
+        }
+    }
+    for brand in Brand::ALL {
+        match (brand, project.config.browser.locate(brand, &root)) {
+            // Its driver has no version to tell.
+            (Brand::Webkit, Ok(driver)) => show(Health::Ok, "webkit", driver.display()),
+            (_, found) => drop(
+                doctor
+                    .program(&brand.to_string(), found.map(|program| Spec::new(program, &root)))
+                    .await?,
+            ),
         }
     }
     Ok(if doctor.project_is_broken { Exit::Failed } else { Exit::Passed })

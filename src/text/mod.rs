@@ -107,6 +107,35 @@ pub fn path(path: &Path) -> String {
     }
 }
 
+/// "Check-out (EU)" as `check-out-eu`.
+pub fn slug(text: &str) -> String {
+    let words =
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let slug: String =
+        words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(50).collect();
+    if slug.is_empty() { "tests".into() } else { slug }
+}
+
+/// One harmless part of a path, which differs for different texts.
+pub fn file_name(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    if (1..=100).contains(&text.len()) && text.chars().all(is_plain) {
+        return text.into();
+    }
+    format!("{}.{:.8}", slug(text), hash(text))
+}
+
+/// JSON from JavaScript, which writes half an emoji as a lone surrogate.
+pub fn lenient_json(bytes: &[u8]) -> Option<serde_json::Value> {
+    serde_json::from_slice(bytes).ok().or_else(|| {
+        let text = String::from_utf8_lossy(bytes);
+        let escapes = pattern!(r"(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)");
+        let mend =
+            |found: &regex::Captures<'_>| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
+        serde_json::from_str(&escapes.replace_all(&text, mend)).ok()
+    })
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |n: u8| char::from(b"0123456789abcdef"[usize::from(n & 15)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(*byte)]).collect()

@@ -51,6 +51,12 @@ fn a_row_that_could_be_lost_or_misread_is_refused_with_its_line() {
             HEAD.replace("---|---|", "---|") + "| A | a | auto |\n",
             ":1:1: this row is not part of a table",
         ),
+        (command.replace("`a` then `b`", "export the data"), "does not read as one command"),
+        ("| ID | What is checked |\n|---|---|\n| TC-1 | a |\n".into(), "describes none"),
+        (
+            "# Manual tests\n| ID | Description |\n|---|---|\n| A | a |\n".into(),
+            "has no automated test",
+        ),
         (command.to_owned(), ":3:1: the Command cell"),
     ] {
         let project = Project::with(json!(["true"]));
@@ -78,4 +84,12 @@ fn a_json_plan_takes_its_expected_results_from_the_markdown_beside_it() {
     project.write(MARKDOWN, include_str!("../fixtures/test-plan.md"));
     project.run("fake").exits(1);
     assert_has(&project.out("prompt"), &["`total()` is 5"]);
+}
+
+#[test]
+fn a_command_deleted_from_the_markdown_does_not_come_back() {
+    let project = approved("| Description | Command |\n|---|---|\n| It works | `true` |\n");
+    project.write(MARKDOWN, project.read(MARKDOWN).replace("`true`", ""));
+    project.nvst("approve test-plan").exits(0);
+    project.run("none").exits(1).says(&["no_check"]);
 }

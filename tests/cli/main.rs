@@ -6,6 +6,8 @@ mod agent_clis;
 mod approve;
 mod attempts;
 mod bad_input;
+mod browser_input;
+mod browsers;
 mod guards;
 mod handoff;
 mod history;

@@ -131,3 +131,25 @@ fn a_gigabyte_of_output_keeps_its_head_and_tail() {
     let log = project.read(attempt["log"].as_str().unwrap());
     assert_has(&log, &["--- stdout\nfirst\n", "999475724 bytes dropped", "\nlast\n"]);
 }
+
+#[test]
+fn a_signal_to_nvst_and_its_worker_alike_leaves_nothing() {
+    let project =
+        commands(&["setsid sleep 300 & kill -HUP $PPID $(cut -d' ' -f4 /proc/$PPID/stat); wait"]);
+    project.run("none").logs(&[]);
+    eventually(|| project.processes().is_empty());
+}
+
+#[test]
+fn a_reader_who_has_stopped_reading_cannot_block_a_signal() {
+    let project = commands(&["seq -f %0120g 20; echo >>$OUT/ran; exit 1"; 200]);
+    let mut child = project.start("execute test-plan --agent none");
+    // The pipe is full once no more tests start.
+    let mut seen = String::new();
+    eventually(|| {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        std::mem::replace(&mut seen, project.out("ran")) == seen && !seen.is_empty()
+    });
+    signal(&child, Signal::TERM);
+    assert_eq!(child.wait().unwrap().code(), Some(143));
+}

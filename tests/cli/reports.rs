@@ -199,3 +199,11 @@ fn colour_is_off_unless_asked_for_or_on_a_terminal() {
     assert!(!project.run("none").stderr.contains('\u{1b}'));
     project.run("none --color always").logs(&["1.1 passed"]).says(&["\u{1b}["]);
 }
+
+#[test]
+fn a_report_to_an_open_stream_does_not_replace_the_file_behind_it() {
+    let project = Project::with(json!(["true"]));
+    let log = project
+        .sh("$NVST execute test-plan --agent none --report markdown=/dev/stdout >log; cat log");
+    assert_has(&log, &["outcome=passed\n## "]);
+}

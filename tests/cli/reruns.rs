@@ -112,3 +112,14 @@ fn a_dry_run_says_how_each_test_would_run_and_writes_nothing() {
     project.run("none --dry-run").exits(0).says(&["would fail"]);
     assert_eq!((project.sh("ls -AR"), project.agent_calls()), (before, 0));
 }
+
+#[test]
+fn rerun_failed_takes_a_changed_expectation_and_refuses_another_shards_results() {
+    let plan = |expected| json!([{"command": "true", "expected": expected}, "true"]);
+    let project = Project::with(plan(5));
+    project.run("none").exits(0);
+    project.plan(plan(6));
+    project.run("none --rerun-failed").exits(0).logs(&["1.1 passed"]);
+    project.run("none --shard 1/2").exits(0);
+    project.run("none --shard 2/2 --rerun-failed").exits(1).says(&["another shard"]);
+}

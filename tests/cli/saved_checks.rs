@@ -154,3 +154,33 @@ fn a_damaged_or_newer_file_is_an_error_and_is_not_overwritten() {
         assert_eq!(project.read(CHECKS), content);
     }
 }
+
+#[test]
+fn a_veto_during_a_refresh_rejects_the_saved_check_too() {
+    let project = project(json!(["It works"]), FINDS);
+    project.run("fake").exits(0);
+    let project = project.agent("answer failed 'sh t.sh 1'");
+    project.run("fake --refresh-checks").exits(1);
+    project.run("none").exits(1).says(&["was rejected"]);
+}
+
+#[test]
+fn a_secret_in_the_wording_or_a_draft_plan_loses_no_check() {
+    let project = project(json!(["TC-1: Orders are kept in postgres"]), FINDS);
+    project.run("fake").exits(0);
+    let before = project.read(CHECKS);
+    project.write(MARKDOWN, "| Command |\n|---|\n| true |\n");
+    project.run(&format!("none --plan {MARKDOWN}")).exits(0);
+    let project = project.env("DB_PASSWORD", "postgres");
+    project.run("none").exits(0);
+    assert_eq!(project.read(CHECKS), before);
+}
+
+#[test]
+fn resume_refuses_a_pass_whose_saved_check_has_been_edited() {
+    let project =
+        project(json!(["It works", "true"]), &format!("test $NVST_TEST_ID = 1 || exit 1; {FINDS}"));
+    project.run("fake").exits(1);
+    project.write(CHECKS, project.read(CHECKS).replace("sh t.sh 1", "false"));
+    project.run("none --resume").exits(1).logs(&[]).says(&["saved check of 1 has changed"]);
+}

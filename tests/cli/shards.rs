@@ -58,6 +58,7 @@ fn a_missing_repeated_foreign_or_damaged_shard_is_an_error() {
         ("cut.json", "cut.json is not a results file"),
         ("gone.json", "gone.json does not exist"),
     ] {
+        project.write("all.json", "an earlier pass");
         project
             .nvst(&format!("merge s1.json {second} --report json=all.json"))
             .exits(1)

@@ -37,6 +37,7 @@ pub enum Command {
     Choice {
         conditions: Vec<Script>,
         branches: Vec<Script>,
+        repeats: bool,
     },
     Function(Script),
 }
@@ -175,13 +176,13 @@ impl Parser {
             }
             self.eat(&["else"]);
             branches.push(self.closed_by("fi")?);
-            Command::Choice { conditions, branches }
+            Command::Choice { conditions, branches, repeats: false }
         } else if self.sees(&["for"]) || self.eat(&["while", "until"]) {
             if self.eat(&["for"]) {
                 conditions = self.simple()?.nested;
             }
             conditions.push(self.closed_by("do")?);
-            Command::Choice { conditions, branches: vec![self.closed_by("done")?] }
+            Command::Choice { conditions, branches: vec![self.closed_by("done")?], repeats: true }
         } else if self.eat(&["case"]) {
             loop {
                 self.skip_to(&[")", "esac"]);
@@ -191,7 +192,7 @@ impl Parser {
                 branches.push(self.script(&[";;", "esac"])?);
             }
             self.eat(&["esac"]);
-            Command::Choice { conditions, branches }
+            Command::Choice { conditions, branches, repeats: false }
         } else {
             let simple = self.simple()?;
             if !self.eat(&["("]) {

@@ -34,3 +34,24 @@ impl Project {
         serde_json::from_str(&ran.stdout).unwrap()
     }
 }
+
+impl Project {
+    /// Puts the browsers, and a program `serve` for the working directory, on the project's PATH.
+    pub fn with_browsers(self) -> Self {
+        for program in ["chromium-headless-shell", "firefox-esr", "WebKitWebDriver", "Xvfb"] {
+            self.link(&which::which(program).unwrap());
+        }
+        self.link(&tools().join("conda/bin/python3"));
+        self.program(
+            "serve",
+            &format!("exec python3 -B '{}/tests/fixtures/serve.py'", super::repository().display()),
+        );
+        self
+    }
+
+    /// Copies in the content of one of the repository's folders.
+    pub fn with_files(self, folder: &str) -> Self {
+        self.sh(&format!("cp -r '{}/{folder}/.' .", super::repository().display()));
+        self
+    }
+}

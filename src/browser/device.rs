@@ -1,0 +1,71 @@
+//! The screens that a page can be shown on.
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+const IOS: &str = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_0 like Mac OS X) AppleWebKit/605.1.15 \
+    (KHTML, like Gecko) Version/18.0 Mobile/15E148 Safari/604.1";
+const IPAD: &str = "Mozilla/5.0 (iPad; CPU OS 18_0 like Mac OS X) AppleWebKit/605.1.15 \
+    (KHTML, like Gecko) Version/18.0 Mobile/15E148 Safari/604.1";
+const ANDROID: &str = "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) \
+    Chrome/140.0.0.0 Mobile Safari/537.36";
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Device {
+    pub width: u32,
+    pub height: u32,
+    pub scale: f64,
+    /// A phone's or tablet's user agent. Such a device also has touch and a mobile viewport.
+    #[serde(skip)]
+    pub mobile: Option<&'static str>,
+}
+
+impl Device {
+    pub const DESKTOP: Self = Self::screen(1280, 720);
+    pub const PHONE: Self = Self::handheld(375, 667, 2.0, IOS);
+
+    const NAMED: [(&str, Self); 6] = [
+        ("desktop", Self::DESKTOP),
+        ("desktop-hd", Self::screen(1920, 1080)),
+        ("phone", Self::PHONE),
+        ("iphone", Self::handheld(393, 852, 3.0, IOS)),
+        ("pixel", Self::handheld(412, 915, 2.625, ANDROID)),
+        ("tablet", Self::handheld(820, 1180, 2.0, IPAD)),
+    ];
+
+    const fn screen(width: u32, height: u32) -> Self {
+        Self { width, height, scale: 1.0, mobile: None }
+    }
+
+    const fn handheld(width: u32, height: u32, scale: f64, agent: &'static str) -> Self {
+        Self { width, height, scale, mobile: Some(agent) }
+    }
+}
+
+impl FromStr for Device {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_ascii_lowercase();
+        let named = Self::NAMED.iter().find(|(known, _)| *known == name).map(|(_, device)| *device);
+        let side = |text: &str| text.parse().ok().filter(|pixels| (100..=10_000).contains(pixels));
+        let sized =
+            || name.split_once('x').and_then(|(w, h)| Some(Self::screen(side(w)?, side(h)?)));
+        named.or_else(sized).ok_or_else(|| {
+            format!(
+                "choose from {}, or give a size such as 1024x768",
+                Self::NAMED.map(|(name, _)| name).join(", ")
+            )
+        })
+    }
+}
+
+impl TryFrom<String> for Device {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

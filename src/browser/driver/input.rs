@@ -1,0 +1,139 @@
+//! Mouse and keyboard input, and its form in the two WebDriver protocols.
+
+use std::str::FromStr;
+
+use serde_json::{Value, json};
+
+pub enum Gesture<'a> {
+    /// To a point of the viewport.
+    Move([f64; 2]),
+    Click([f64; 2]),
+    Type(&'a str),
+    Press(&'a Chord),
+}
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// As `KeyboardEvent.key` has it.
+    pub name: String,
+    pub key_code: u32,
+    pub webdriver: char,
+}
+
+/// Keys held down together, such as `Control+A`. The modifiers come first.
+#[derive(Clone, Debug)]
+pub struct Chord(pub Vec<Key>);
+
+/// In the order of their bits in CDP.
+pub const MODIFIERS: [&str; 4] = ["Alt", "Control", "Meta", "Shift"];
+
+const NAMED: [(&str, u32, char); 18] = [
+    ("Backspace", 8, '\u{e003}'),
+    ("Tab", 9, '\u{e004}'),
+    ("Enter", 13, '\u{e006}'),
+    ("Shift", 16, '\u{e008}'),
+    ("Control", 17, '\u{e009}'),
+    ("Alt", 18, '\u{e00a}'),
+    ("Escape", 27, '\u{e00c}'),
+    ("PageUp", 33, '\u{e00e}'),
+    ("PageDown", 34, '\u{e00f}'),
+    ("End", 35, '\u{e010}'),
+    ("Home", 36, '\u{e011}'),
+    ("ArrowLeft", 37, '\u{e012}'),
+    ("ArrowUp", 38, '\u{e013}'),
+    ("ArrowRight", 39, '\u{e014}'),
+    ("ArrowDown", 40, '\u{e015}'),
+    ("Insert", 45, '\u{e016}'),
+    ("Delete", 46, '\u{e017}'),
+    ("Meta", 91, '\u{e03d}'),
+];
+
+impl Key {
+    fn named(name: &str) -> Option<Self> {
+        let name = match &*name.to_ascii_lowercase() {
+            "space" => " ",
+            "ctrl" => "Control",
+            "cmd" => "Meta",
+            "esc" => "Escape",
+            _ => name,
+        };
+        if let [c] = name.chars().collect::<Vec<_>>()[..] {
+            let key_code = if c.is_ascii_alphanumeric() || c == ' ' {
+                c.to_ascii_uppercase().into()
+            } else {
+                0
+            };
+            return Some(Self { name: name.into(), key_code, webdriver: c });
+        }
+        if let Some(n @ 1..=12) = name.strip_prefix(['F', 'f']).and_then(|n| n.parse::<u32>().ok())
+        {
+            return Some(Self {
+                name: format!("F{n}"),
+                key_code: 111 + n,
+                webdriver: char::from_u32(0xe030 + n)?,
+            });
+        }
+        let (name, key_code, webdriver) =
+            NAMED.into_iter().find(|(known, ..)| known.eq_ignore_ascii_case(name))?;
+        Some(Self { name: name.into(), key_code, webdriver })
+    }
+}
+
+impl FromStr for Chord {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut names: Vec<_> = text.strip_suffix('+').unwrap_or(text).split('+').collect();
+        if text.ends_with('+') {
+            names.pop_if(|name| name.is_empty());
+            names.push("+");
+        }
+        let mut keys =
+            names.into_iter().map(Key::named).collect::<Option<Vec<_>>>().unwrap_or_default();
+        match keys.split_last_mut() {
+            Some((last, held)) if held.iter().all(|key| MODIFIERS.contains(&&*key.name)) => {
+                // In `Control+A` the capital is spelling, not Shift.
+                if !held.is_empty() && last.webdriver.is_ascii_alphabetic() {
+                    let shifted = held.iter().any(|key| key.name == "Shift");
+                    last.webdriver = if shifted {
+                        last.webdriver.to_ascii_uppercase()
+                    } else {
+                        last.webdriver.to_ascii_lowercase()
+                    };
+                    last.name = last.webdriver.into();
+                }
+                Ok(Self(keys))
+            }
+            _ => Err(format!("`{text}` is not a key such as Enter, ArrowDown, a or Control+A")),
+        }
+    }
+}
+
+impl Gesture<'_> {
+    /// The `actions` of WebDriver, classic and BiDi alike.
+    pub(super) fn as_actions(&self) -> Value {
+        let key = |kind: &str, key: char| json!({"type": kind, "value": key});
+        let keys: Vec<_> = match self {
+            Self::Move([x, y]) | Self::Click([x, y]) => {
+                let mut actions = vec![
+                    json!({"type": "pointerMove", "x": x.floor() as i64, "y": y.floor() as i64, "duration": 0}),
+                ];
+                if matches!(self, Self::Click(_)) {
+                    actions.extend(
+                        ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0})),
+                    );
+                }
+                return json!([{"type": "pointer", "id": "mouse", "parameters": {"pointerType": "mouse"}, "actions": actions}]);
+            }
+            Self::Type(text) => {
+                let keys = text.chars().map(|c| if c == '\n' { '\u{e006}' } else { c });
+                keys.flat_map(|c| [key("keyDown", c), key("keyUp", c)]).collect()
+            }
+            Self::Press(Chord(keys)) => {
+                let down = keys.iter().map(|each| key("keyDown", each.webdriver));
+                down.chain(keys.iter().rev().map(|each| key("keyUp", each.webdriver))).collect()
+            }
+        };
+        json!([{"type": "key", "id": "keyboard", "actions": keys}])
+    }
+}

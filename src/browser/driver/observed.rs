@@ -1,0 +1,71 @@
+//! What a page logs and which of its requests fail, within bounds.
+
+use std::collections::HashMap;
+
+use crate::engine::FailedRequest;
+use crate::text;
+
+const MOST_LINES: usize = 2000;
+const MOST_ERRORS: usize = 50;
+const MOST_PENDING: usize = 10_000;
+const LONGEST: usize = 2000;
+
+#[derive(Default)]
+pub struct Observed {
+    pub log: Vec<String>,
+    pub errors: Vec<String>,
+    pub failed_requests: Vec<FailedRequest>,
+    /// Requests in flight, by the browser's id for them.
+    pending: HashMap<String, FailedRequest>,
+    /// The browser's name for our page. Events of other pages are passed over.
+    pub(super) page: String,
+    pub(super) crashed: bool,
+    /// A new document has come. Firefox never answers a script that was running in the old one.
+    pub(super) replaced: bool,
+}
+
+fn bounded(text: &str) -> String {
+    text::head(&text::safe(text), LONGEST).into_owned()
+}
+
+impl Observed {
+    pub fn console(&mut self, level: &str, message: &str) {
+        if self.log.len() < MOST_LINES {
+            self.log.push(bounded(&format!("[{level}] {message}")));
+        }
+        if matches!(level, "error" | "assert" | "uncaught") && self.errors.len() < MOST_ERRORS {
+            self.errors.push(bounded(message));
+        }
+    }
+
+    pub(super) fn request(&mut self, id: &str, method: &str, url: &str) {
+        // Browsers ask for an icon of their own accord.
+        if self.pending.len() < MOST_PENDING && !url.ends_with("/favicon.ico") {
+            self.pending.insert(
+                id.into(),
+                FailedRequest { url: bounded(url), method: bounded(method), status: 0 },
+            );
+        }
+    }
+
+    /// Ends a request. The status is 0 if it failed, and `None` if the page called it off.
+    pub(super) fn response(&mut self, id: &str, status: Option<u64>) {
+        if let Some(request) = self.pending.remove(id)
+            && let Some(status @ (0 | 400..1000)) = status
+            && self.failed_requests.len() < MOST_ERRORS
+        {
+            self.failed_requests.push(FailedRequest { status: status as u16, ..request });
+        }
+    }
+
+    /// Counts the requests that are still waiting as having had no response.
+    pub fn give_up_on_requests(&mut self) {
+        let mut ids: Vec<_> = self.pending.keys().cloned().collect();
+        ids.sort();
+        ids.iter().for_each(|id| self.response(id, Some(0)));
+    }
+
+    pub fn is_loading(&self) -> bool {
+        !self.pending.is_empty()
+    }
+}

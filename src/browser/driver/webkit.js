@@ -1,0 +1,51 @@
+/**
+ * WebDriver has no events, so the page keeps its own record. This starts one if need be, and
+ * hands over what is in it.
+ * @typedef {[level: string, text: string] | [method: string, url: string, status: number]} Entry
+ * @returns {Entry[]}
+ */
+function takeRecord() {
+  const holder = /** @type {Record<symbol, Entry[]>} */ (/** @type {unknown} */ (window));
+  const key = Symbol.for("nvst.record");
+  if (holder[key]) return holder[key].splice(0);
+
+  /** @type {Entry[]} */
+  const record = (holder[key] = []);
+  /** @param {Entry} entry */
+  const note = (...entry) => void (record.length < 1000 && record.push(entry));
+  /** @param {string} method @param {string | URL} url @param {number} status */
+  const request = (method, url, status) => note(method.toUpperCase(), new URL(url, location.href).href, status);
+
+  for (const level of /** @type {const} */ (["log", "info", "warn", "error"])) {
+    const original = console[level];
+    console[level] = (...words) => {
+      note(level, words.map(String).join(" "));
+      original.apply(console, words);
+    };
+  }
+  // The driver never returns from a click that opens a real dialog.
+  window.alert = (text) => note("dialog", String(text));
+  window.confirm = (text) => (alert(text), true);
+  window.prompt = (text, preset) => (alert(text), preset ?? "");
+  addEventListener("error", (event) => note("uncaught", `Uncaught ${event.message}`));
+  addEventListener("unhandledrejection", (event) => note("uncaught", `Uncaught (in promise) ${event.reason}`));
+
+  const { fetch } = window;
+  window.fetch = (input, init) => {
+    const [method, url] = input instanceof Request ? [input.method, input.url] : ["GET", input];
+    const response = fetch(input, init);
+    /** @param {number} status */
+    const done = (status) => request(init?.method ?? method, url, status);
+    return response.then(
+      (result) => (done(result.status || 200), result),
+      (error) => (done(0), Promise.reject(error)),
+    );
+  };
+  const { open } = XMLHttpRequest.prototype;
+  /** @param {string} method @param {string | URL} url */
+  XMLHttpRequest.prototype.open = function (method, url) {
+    this.addEventListener("loadend", () => request(method, url, this.status), { once: true });
+    Reflect.apply(open, this, arguments);
+  };
+  return [];
+}

@@ -1,0 +1,137 @@
+//! `nvst execute browser-tests`: suites on the engine.
+
+use std::path::{Path, PathBuf};
+
+use super::load::{self, Suites};
+use super::site::Site;
+use super::{BrowserConfig, Player, Seat};
+use crate::engine::{
+    self, Executor, Kind, Outcome, Policy, Results, Run, RunId, Selection, Test, Turn, signals,
+};
+use crate::error::{Error, Exit, Result};
+use crate::process::Fault;
+use crate::project::store::Store;
+use crate::project::{Project, write};
+use crate::report::{Outputs, Target};
+use crate::text;
+
+pub struct Options {
+    /// The config's, with the flags laid over it.
+    pub browser: BrowserConfig,
+    pub tags: Vec<String>,
+    pub selection: Selection,
+    pub policy: Policy,
+    pub fail_on_flaky: bool,
+    pub output_dir: Option<PathBuf>,
+    pub reports: Vec<Target>,
+}
+
+impl Options {
+    /// The tests that `--tag`, `--only` and `--shard` leave.
+    pub fn select<'a>(
+        &self,
+        tests: &[&'a Test],
+        tags_of: impl Fn(&Test) -> &'a [String],
+    ) -> Result<Vec<&'a Test>> {
+        let is_tagged = |test: &&Test| {
+            self.tags.is_empty() || tags_of(test).iter().any(|tag| self.tags.contains(tag))
+        };
+        let whole = Selection { shard: None, ..self.selection.clone() }.apply(tests)?;
+        if !whole.iter().any(is_tagged) {
+            return Err(Error::invalid(format!(
+                "no selected test has the tag {}",
+                self.tags.join(" or ")
+            ))
+            .coded("NO_TESTS_FOUND"));
+        }
+        Ok(self.selection.apply(tests)?.into_iter().filter(is_tagged).collect())
+    }
+
+    pub fn outputs(&self, project: &Project) -> Outputs {
+        let in_folder = self.output_dir.iter().flat_map(|folder| Target::all_in(folder));
+        Outputs::new(project, &self.reports.iter().cloned().chain(in_folder).collect::<Vec<_>>())
+    }
+}
+
+pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) -> Result<Exit> {
+    let suites = load::load(paths)?;
+    let case = |test: &Test| &suites.cases[test.index.0 - 1];
+    let all = suites.tests();
+    let selected = options.select(&all, |test| &case(test).tags)?;
+    let (skipped, tests): (Vec<&Test>, Vec<_>) = selected.iter().partition(|test| case(test).skip);
+    if tests.is_empty() && options.selection.shard.is_none() {
+        return Err(Error::invalid("every selected test is marked `skip`").coded("NO_TESTS_FOUND"));
+    }
+    let cases: Vec<_> = tests.iter().map(|test| case(test)).collect();
+    load::require_addresses(&cases, options.browser.has_site())?;
+    let settings = options.browser.settings(&project.root)?;
+    let outputs = options.outputs(project);
+    outputs.probe(
+        &suites
+            .cases
+            .iter()
+            .map(|case| crate::project::resolve(case.file.as_ref()))
+            .collect::<Vec<_>>(),
+    )?;
+
+    let folder = Store::of(project).open_run(RunId::new())?;
+    let names: Vec<_> =
+        paths.iter().map(|path| project.relative(&crate::project::resolve(path))).collect();
+    let mut results = Results {
+        shard: options.selection.shard,
+        browser: Some(settings.brand.to_string()),
+        ..Results::new(
+            Kind::BrowserTests,
+            folder.id.clone(),
+            text::list(&names, 5),
+            suites.hash.clone(),
+        )
+    };
+    results.enrol(&all, &tests);
+    skipped.iter().for_each(|test| results.skip(test));
+    let run = Run::start(results, outputs.listeners(&folder, &all, Vec::new())?)?;
+    if !tests.is_empty() {
+        match signals::or_interrupted(Site::open(&options.browser, &project.root, &cases)).await {
+            Ok(site) => {
+                let player = Player { settings: &settings, base: site.url.as_ref() };
+                let output = options.output_dir.as_ref().unwrap_or(&folder.path);
+                let executor =
+                    SuiteExecutor { project, suites: &suites, player, site: &site, output };
+                engine::dispatch(&run, &executor, &tests, options.policy).await;
+            }
+            Err(error) => run.stop(error),
+        }
+    }
+    run.finish(options.fail_on_flaky).1
+}
+
+struct SuiteExecutor<'a> {
+    project: &'a Project,
+    suites: &'a Suites,
+    player: Player<'a>,
+    site: &'a Site,
+    output: &'a Path,
+}
+
+impl Executor for SuiteExecutor<'_> {
+    type Slot = Seat;
+
+    async fn attempt(&self, seat: &mut Seat, turn: &Turn<'_>) -> Result<Outcome, Fault> {
+        let played = self.player.play(seat, &self.suites.cases[turn.test.index.0 - 1]).await?;
+        let folder = self.output.join(attempt_folder(turn));
+        let (attempt, mut stop) = played.record(self.project, &folder);
+        for (name, png) in &played.checkpoints {
+            stop =
+                stop.or(
+                    write::bytes(&folder.join(format!("{}.png", text::file_name(name))), png).err()
+                );
+        }
+        Ok(Outcome { attempt, stop: stop.or(self.site.require_alive().err()) })
+    }
+}
+
+/// `<suite>/<id>/attempt-N`, which no id can lead out of.
+pub fn attempt_folder(turn: &Turn<'_>) -> String {
+    let suite = turn.test.suite.as_deref().unwrap_or("tests");
+    format!("{suite}/{}/attempt-{}", text::file_name(&turn.test.id.0), turn.number)
+}

@@ -1,0 +1,18 @@
+//! Browser tests: JSON suites of steps and assertions, run in real browsers.
+
+mod case;
+mod device;
+mod driver;
+mod execute;
+pub mod load;
+mod page;
+mod settings;
+pub mod site;
+mod steps;
+pub mod suite;
+
+pub use case::{Player, Seat};
+pub use device::Device;
+pub use driver::Brand;
+pub use execute::{Options, execute};
+pub use settings::{BaseUrl, BrowserConfig, Settings};

@@ -1,0 +1,179 @@
+//! The app under test: a server that nvst starts, or one that must already answer.
+
+use std::collections::HashSet;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use url::{Host, Position, Url};
+
+use super::BrowserConfig;
+use super::suite::Case;
+use crate::check::Shell;
+use crate::error::{Error, Result};
+use crate::process::{Service, Spec, Worker};
+use crate::text::{self, Timeout};
+
+const SERVE_TIMEOUT: Timeout = Timeout::seconds(60);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_millis(15);
+
+/// Dropping it ends a server that it started, and never any other.
+#[derive(Default)]
+pub struct Site {
+    pub url: Option<Url>,
+    server: Option<Service>,
+}
+
+impl Site {
+    /// Starts the configured server in `dir`, or makes sure that what `cases` open is there.
+    pub async fn open(config: &BrowserConfig, dir: &Path, cases: &[&Case]) -> Result<Self> {
+        let url = config.base_url.clone().map(|base| base.0);
+        if let Some(command) = &config.serve {
+            return Self::serve(
+                Shell::find(dir).spec(command, dir, false),
+                url,
+                config.serve_timeout,
+            )
+            .await;
+        }
+        let first_pages =
+            cases.iter().filter_map(|case| Url::parse(case.navigations().next()?.1).ok());
+        let targets: Vec<_> = url.clone().map_or_else(|| first_pages.collect(), |url| vec![url]);
+        let mut tried = HashSet::new();
+        for target in
+            targets.iter().filter(|target| is_direct(target) && tried.insert(target.origin()))
+        {
+            if let Err(cause) = connect(target).await {
+                let origin = target.origin().ascii_serialization();
+                return Err(unreachable(format!("nothing answers at {origin}: {cause}"))
+                    .hint("Start the app first, or let nvst start it with --serve COMMAND."));
+            }
+        }
+        Ok(Self { url, server: None })
+    }
+
+    /// Runs `spec` with `PORT` set, and waits until it answers at `url`, or on a free port.
+    pub async fn serve(spec: Spec, url: Option<Url>, timeout: Option<Timeout>) -> Result<Self> {
+        let url = match url {
+            Some(url) if connect(&url).await.is_ok() => {
+                return Err(unreachable(format!("another program already listens at {url}"))
+                    .hint("Stop it, or test it as it is by starting no server."));
+            }
+            Some(url) => url,
+            None => local_url(free_port()?),
+        };
+        let command = spec.args.last().map(|command| command.to_string_lossy().into_owned());
+        let port = url.port_or_known_default().unwrap_or_default();
+        let server = Service::start(Worker::default(), spec.env("PORT", port.to_string()))?;
+        let (timeout, start) = (timeout.unwrap_or(SERVE_TIMEOUT), Instant::now());
+        let site = Self { url: Some(url.clone()), server: Some(server) };
+        // A first request can take long, while a development server compiles.
+        while tokio::time::timeout(timeout.0.saturating_sub(start.elapsed()), answers(&url)).await
+            != Ok(true)
+        {
+            site.require_alive()?;
+            if start.elapsed() >= timeout.0 {
+                let problem = format!(
+                    "`{}` did not answer at {url} within {timeout}",
+                    command.unwrap_or_default()
+                );
+                return Err(site.failure(&problem).hint(
+                    "It must listen on $PORT. `serve-timeout` under [browser] gives it longer.",
+                ));
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+        Ok(site)
+    }
+
+    /// Fails if a server that nvst started has ended.
+    pub fn require_alive(&self) -> Result<()> {
+        match self.server.as_ref().and_then(Service::ending) {
+            Some(ending) => Err(self
+                .failure(&format!("the server {ending}"))
+                .hint("Mend its command. It must stay in the foreground, and listen on $PORT.")),
+            None => Ok(()),
+        }
+    }
+
+    fn failure(&self, problem: &str) -> Error {
+        let output = self.server.as_ref().map(|server| server.output_end(20)).unwrap_or_default();
+        unreachable(format!("{problem}\n{}", text::indent(&output, "  | ")).trim_end().to_owned())
+    }
+}
+
+fn unreachable(problem: String) -> Error {
+    Error::blocked(problem).coded("TARGET_UNREACHABLE")
+}
+
+pub fn local_url(port: u16) -> Url {
+    Url::parse(&format!("http://localhost:{port}/")).expect("a valid URL")
+}
+
+pub fn free_port() -> Result<u16> {
+    let address =
+        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+    address
+        .map(|address| address.port())
+        .map_err(|cause| Error::blocked(format!("cannot find a free port: {cause}")))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// Whether a browser would connect to the URL itself, rather than through a proxy.
+fn is_direct(url: &Url) -> bool {
+    let is_proxy =
+        |name: &str| matches!(&*name.to_lowercase(), "http_proxy" | "https_proxy" | "all_proxy");
+    let proxied = std::env::vars_os().any(|(name, _)| is_proxy(&name.to_string_lossy()));
+    url.scheme().starts_with("http") && (is_loopback(url) || !proxied)
+}
+
+async fn connect(url: &Url) -> std::io::Result<TcpStream> {
+    let host = match url.host() {
+        // Browsers take all of these for loopback, whatever the resolver says.
+        Some(Host::Domain(_)) if is_loopback(url) => "localhost",
+        _ => url.host_str().unwrap_or_default().trim_matches(['[', ']']),
+    };
+    let port = url.port_or_known_default().unwrap_or_default();
+    tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect((host, port))).await?
+}
+
+/// Whether the URL gives an HTTP response that does not mean "not ready yet".
+pub async fn answers(url: &Url) -> bool {
+    let ask = async {
+        let mut stream = connect(url).await?;
+        if url.scheme() == "https" {
+            return Ok(true);
+        }
+        let (host, path) = (
+            &url[Position::BeforeHost..Position::AfterPort],
+            &url[Position::BeforePath..Position::AfterQuery],
+        );
+        stream
+            .write_all(
+                format!("GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n")
+                    .as_bytes(),
+            )
+            .await?;
+        let mut start = [0; "HTTP/1.1 200".len()];
+        stream.read_exact(&mut start).await?;
+        // Hanging up early would make many servers log a broken pipe.
+        let rest = async { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await };
+        let _ = tokio::time::timeout(PAUSE * 4, rest).await;
+        std::io::Result::Ok(
+            start.starts_with(b"HTTP/")
+                && ![b"502", b"503", b"504"].iter().any(|code| start.ends_with(*code)),
+        )
+    };
+    ask.await.unwrap_or(false)
+}

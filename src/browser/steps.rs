@@ -1,0 +1,154 @@
+//! Carries out a case's steps on a page, and says which one failed and how.
+
+use url::Url;
+
+use super::Settings;
+use super::driver::Gesture;
+use super::page::{Intent, Miss, Page};
+use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
+use crate::engine::{AssertionDetails, Reason};
+use crate::text::{self, Timeout};
+
+pub struct Failure {
+    pub reason: Reason,
+    pub message: String,
+    /// The step, such as `steps[1]`.
+    pub place: String,
+    pub assertion: Option<Box<AssertionDetails>>,
+}
+
+pub struct Steps<'a> {
+    pub case: &'a Case,
+    pub base: Option<&'a Url>,
+    pub settings: &'a Settings,
+    /// The step under way, which is what a timeout interrupts.
+    pub place: String,
+    /// Each checkpoint's name and PNG.
+    pub checkpoints: Vec<(String, Vec<u8>)>,
+}
+
+impl Steps<'_> {
+    pub fn failure(&self, reason: Reason, message: String) -> Failure {
+        Failure {
+            reason,
+            message: text::safe(&message),
+            place: self.place.clone(),
+            assertion: None,
+        }
+    }
+
+    pub async fn open_base(&mut self, page: &mut Page<'_>) -> Result<(), Failure> {
+        let Some(base) = self.base else { return Ok(()) };
+        self.place = "the base URL".into();
+        let limit = self.settings.timeout;
+        page.open(base.as_str(), limit)
+            .await
+            .map_err(|miss| self.explain(&format!("open {base}"), miss, limit))
+    }
+
+    pub async fn run(&mut self, page: &mut Page<'_>, step: &Step) -> Result<(), Failure> {
+        let mut limit = self.enter(&step.about);
+        let mut acts = Vec::new();
+        match &step.action {
+            Action::Navigate(url) => {
+                limit = step.about.timeout.unwrap_or(self.settings.timeout);
+                let url = self.address(url);
+                page.open(&url, limit)
+                    .await
+                    .map_err(|miss| self.explain(&format!("open {url}"), miss, limit))?;
+            }
+            Action::Checkpoint { name, full_page } => {
+                let picture = page.steady_picture(*full_page, &self.settings.masks, limit).await;
+                let picture = picture.map_err(|miss| {
+                    self.explain(&format!("take the checkpoint `{name}`"), miss, limit)
+                })?;
+                self.checkpoints.push((name.clone(), picture));
+            }
+            Action::Press(None, chord) => {
+                page.send(Some(Gesture::Press(chord)))
+                    .await
+                    .map_err(|miss| self.explain("press a key", miss, limit))?;
+            }
+            Action::Press(Some(target), chord) => {
+                acts.push(("press a key on", target.clone(), Intent::Press(chord)))
+            }
+            Action::Click(target) => acts.push(("click", target.clone(), Intent::Click)),
+            Action::Hover(target) => acts.push(("hover over", target.clone(), Intent::Hover)),
+            Action::Fill(target, value) => acts.push(("fill", target.clone(), Intent::Fill(value))),
+            Action::Select(target, value) => {
+                acts.push(("select in", target.clone(), Intent::Select(value)))
+            }
+            Action::Submit(target, fields) => {
+                for (key, value) in fields {
+                    let field = Target::Field {
+                        form: target.clone().into(),
+                        key: key.clone(),
+                        value: value.clone(),
+                    };
+                    acts.push(("fill the field", field, Intent::Field(value)));
+                }
+                acts.push(("submit", Target::Submitter(target.clone().into()), Intent::Submit));
+            }
+        }
+        for (verb, target, intent) in acts {
+            let acted = page.act(&target, intent, limit).await;
+            acted.map_err(|miss| {
+                self.explain(&format!("{verb} `{}`", target.text()), miss, limit)
+            })?;
+        }
+        for assertion in &step.assertions {
+            self.assert(page, assertion).await?;
+        }
+        Ok(())
+    }
+
+    async fn assert(&mut self, page: &mut Page<'_>, assertion: &Assertion) -> Result<(), Failure> {
+        let limit = self.enter(&assertion.about);
+        let (claim, expected) = match &assertion.claim {
+            Claim::Address { url } => {
+                (Claim::Address { url: self.address(url) }, self.address(url))
+            }
+            claim => (claim.clone(), assertion.expected.clone()),
+        };
+        let (kind, selector) = (assertion.kind, claim.selector());
+        match page.assert(&claim, limit).await {
+            Ok(()) => Ok(()),
+            Err(Miss::Late(actual)) => Err(Failure {
+                assertion: Some(Box::new(AssertionDetails {
+                    expected: text::safe(&expected),
+                    actual: text::safe(&actual),
+                    selector: text::safe(selector),
+                    assertion_type: kind.into(),
+                })),
+                ..self.failure(
+                    Reason::CheckFailed,
+                    format!("{kind} of `{selector}` was not as expected within {limit}"),
+                )
+            }),
+            Err(miss) => Err(self.explain(&format!("check {kind} of `{selector}`"), miss, limit)),
+        }
+    }
+
+    fn enter(&mut self, about: &About) -> Timeout {
+        let description =
+            about.description.iter().map(|words| format!(" ({})", text::one_line(words, 100)));
+        self.place = text::safe(&(about.place.clone() + &description.collect::<String>()));
+        about.timeout.unwrap_or(self.settings.step_timeout)
+    }
+
+    fn address(&self, text: &str) -> String {
+        self.case.address(text, self.base).map_or_else(|_| text.to_owned(), String::from)
+    }
+
+    fn explain(&self, what: &str, miss: Miss, limit: Timeout) -> Failure {
+        match miss {
+            Miss::Late(why) => {
+                self.failure(Reason::CheckFailed, format!("could not {what} within {limit}: {why}"))
+            }
+            Miss::Never(why) => {
+                self.failure(Reason::CheckFailed, format!("could not {what}: {why}"))
+            }
+            Miss::Lost(why) => self.failure(Reason::WorkerCrash, why),
+        }
+    }
+}

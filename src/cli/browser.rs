@@ -1,0 +1,98 @@
+//! The flags of the commands that run in browsers.
+
+use std::path::PathBuf;
+
+use super::run_flags::RunFlags;
+use crate::browser::{self, BaseUrl, Brand, BrowserConfig, Device};
+use crate::engine::Policy;
+use crate::error::{Exit, Result};
+use crate::project::{self, Project};
+use crate::text::Timeout;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Suite files, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+
+    /// Where the app is; each test starts there
+    #[arg(long, value_name = "URL")]
+    base_url: Option<BaseUrl>,
+
+    #[command(flatten)]
+    flags: BrowserFlags,
+}
+
+#[derive(clap::Args)]
+pub struct BrowserFlags {
+    /// Start the app with PORT set, wait until it answers, and end it afterwards
+    #[arg(long, value_name = "COMMAND")]
+    pub serve: Option<String>,
+
+    /// The browser [default: chromium]
+    #[arg(long)]
+    browser: Option<Brand>,
+
+    /// desktop, desktop-hd, phone, iphone, pixel, tablet, or a size such as 1024x768
+    #[arg(long, value_name = "NAME")]
+    device: Option<Device>,
+
+    /// Show the browser's window
+    #[arg(long)]
+    headed: bool,
+
+    /// The limit for one attempt [default: 30s]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<Timeout>,
+
+    /// Run only the tests that have one of these tags
+    #[arg(long, value_name = "TAG", value_delimiter = ',')]
+    tag: Vec<String>,
+
+    /// Where reports and screenshots go [default: the run's folder]
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+impl BrowserFlags {
+    pub fn options(self, project: &Project) -> browser::Options {
+        let config = project.config.browser.clone();
+        browser::Options {
+            tags: self.tag,
+            selection: self.run.selection(),
+            policy: Policy {
+                retries: self.run.retry_on_fail.or(config.retry_on_fail).unwrap_or(2),
+                passes: 1,
+                workers: self.run.workers(config.workers, 4),
+                fail_fast: self.run.fail_fast,
+            },
+            fail_on_flaky: self.run.fail_on_flaky,
+            output_dir: self.output_dir.as_deref().map(project::resolve),
+            reports: self.run.reports.targets(),
+            browser: BrowserConfig {
+                serve: self.serve.or(config.serve),
+                browser: self.browser.or(config.browser),
+                device: self.device.or(config.device),
+                headed: self.headed || config.headed,
+                timeout: self.timeout.or(config.timeout),
+                ..config
+            },
+        }
+    }
+}
+
+impl Args {
+    pub async fn run(self) -> Result<Exit> {
+        let project = Project::open().map_err(browser::load::invalid_config)?;
+        let serve = self.flags.serve.clone();
+        let mut options = self.flags.options(&project);
+        // A URL given by a flag names an app that runs elsewhere than the config's server.
+        if self.base_url.is_some() {
+            (options.browser.base_url, options.browser.serve) = (self.base_url, serve);
+        }
+        browser::execute(&project, &self.paths, &options).await
+    }
+}

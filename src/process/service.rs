@@ -1,0 +1,59 @@
+//! A program that runs beside the tests, such as a browser or a server, on a worker of its own.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::task::JoinHandle;
+
+use super::{Capture, Ending, Spec, Stream, Worker};
+use crate::error::Result;
+
+/// Dropping it ends the program and all its descendants.
+pub struct Service {
+    task: JoinHandle<()>,
+    seen: Arc<Mutex<Seen>>,
+}
+
+#[derive(Default)]
+struct Seen {
+    output: Capture,
+    ending: Option<Ending>,
+}
+
+impl Service {
+    pub fn start(mut worker: Worker, spec: Spec) -> Result<Self> {
+        worker.scratch()?;
+        let seen = Arc::<Mutex<Seen>>::default();
+        let shared = seen.clone();
+        let task = tokio::spawn(async move {
+            let finished =
+                worker.run(&spec, |stream, bytes| lock(&shared).output.push(stream, bytes)).await;
+            let lost = || Ending::Unknown("lost its worker process".into());
+            lock(&shared).ending =
+                Some(finished.map_or_else(|_| lost(), |finished| finished.ending));
+        });
+        Ok(Self { task, seen })
+    }
+
+    /// How it ended, if it has.
+    pub fn ending(&self) -> Option<Ending> {
+        lock(&self.seen).ending.clone()
+    }
+
+    pub fn output(&self, stream: Stream) -> String {
+        lock(&self.seen).output.raw(stream)
+    }
+
+    pub fn output_end(&self, lines: usize) -> String {
+        lock(&self.seen).output.end(lines)
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
+    seen.lock().unwrap_or_else(PoisonError::into_inner)
+}
