@@ -10,6 +10,7 @@ mod console;
 mod engine;
 mod error;
 mod history;
+mod image;
 mod plan;
 mod process;
 mod project;
@@ -18,6 +19,7 @@ mod setup;
 #[cfg(test)]
 mod testing;
 mod text;
+mod visual;
 
 /// Runs the `nvst` command with this process's arguments, and returns its exit code.
 ///

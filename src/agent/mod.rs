@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use crate::engine::Usage;
 use crate::error::{Error, Result};
 use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
-use crate::project::Project;
 use crate::project::config::AgentConfig;
+use crate::project::{Project, write};
 use crate::text::{self, Timeout};
 pub use health::Health;
 pub use provider::{Access, Builtin};
@@ -35,6 +35,8 @@ pub struct Request<'a> {
     pub access: Access,
     pub timeout: Timeout,
     pub environment: &'a [(&'a str, OsString)],
+    /// PNG files that the model must see.
+    pub images: &'a [PathBuf],
 }
 
 /// How a call ended. What the agent's tools exited with is never known, or needed.
@@ -123,11 +125,26 @@ impl Agent {
     }
 
     fn spec(&self, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
+        // Copies with plain names: a CLI may refuse a file that git ignores, or split at a space.
+        let (mut prompt, mut images) =
+            (text::secrets::mask(request.prompt).into_owned(), Vec::new());
+        for image in request.images {
+            let copy = scratch.join("images").join(image.file_name().unwrap_or_default());
+            write::bytes(&copy, &std::fs::read(image).unwrap_or_default())?;
+            let mark = if self.builtin == Some(Builtin::Claude) { "@" } else { "" };
+            prompt += &format!(
+                "\nA picture to look at; read it if it is not attached: {mark}{}",
+                copy.display()
+            );
+            images.push(copy);
+        }
+        let request = &Request { images: &images, ..*request };
         let mut spec = self
             .program()?
+            .env("NVST_IMAGES", std::env::join_paths(&images).unwrap_or_default())
             .envs(request.environment)
             .env("NVST_AGENT_ACCESS", request.access.name())
-            .input(Input::Bytes(text::secrets::mask(request.prompt).as_bytes().to_vec()))
+            .input(Input::Bytes(prompt.into_bytes()))
             .timeout(request.timeout);
         if let Some(model) = &self.model {
             spec = spec.env("NVST_MODEL", model);

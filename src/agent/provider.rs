@@ -95,6 +95,21 @@ impl Builtin {
         extra: Vec<String>,
         scratch: &Path,
     ) -> Result<Spec> {
+        let each = |flag: &str| {
+            request.images.iter().map(|path| format!("{flag}={}", path.display())).collect()
+        };
+        let folder = request.images.first().and_then(|path| path.parent());
+        let whole =
+            |flag: &str| Vec::from_iter(folder.map(|path| format!("{flag}={}", path.display())));
+        let images: Vec<String> = match self {
+            Self::Claude => whole("--add-dir"),
+            Self::Codex => each("--image"),
+            Self::Gemini => whole("--include-directories"),
+            Self::Copilot => each("--attachment"),
+            Self::Opencode => each("--file"),
+            Self::Cursor => Vec::new(),
+        };
+        let extra = [images, extra].concat();
         Ok(match self {
             Self::Claude => claude(spec, request).args(extra),
             Self::Codex => codex(spec, request).args(extra).args(["-"]),

@@ -14,5 +14,5 @@ pub mod suite;
 pub use case::{Player, Seat};
 pub use device::Device;
 pub use driver::Brand;
-pub use execute::{Options, execute};
+pub use execute::{Options, attempt_folder, execute};
 pub use settings::{BaseUrl, BrowserConfig, Settings};

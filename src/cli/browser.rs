@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use super::run_flags::RunFlags;
+use crate::agent::Agent;
 use crate::browser::{self, BaseUrl, Brand, BrowserConfig, Device};
 use crate::engine::Policy;
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::project::{self, Project};
 use crate::text::Timeout;
+use crate::visual;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -94,5 +96,58 @@ impl Args {
             (options.browser.base_url, options.browser.serve) = (self.base_url, serve);
         }
         browser::execute(&project, &self.paths, &options).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct VisualArgs {
+    /// The provider that writes suites and judges differences, or none
+    #[arg(long, value_name = "PROVIDER")]
+    agent: String,
+
+    /// The model, handed to the provider
+    #[arg(long)]
+    model: Option<String>,
+
+    /// Compare with the commit where HEAD parted from this branch [default: main]
+    #[arg(long, value_name = "BRANCH")]
+    base_branch: Option<String>,
+
+    /// Run every spec, even if nothing has changed
+    #[arg(long)]
+    force: bool,
+
+    /// Leave the base's worktree in place
+    #[arg(long)]
+    keep_worktrees: bool,
+
+    #[command(flatten)]
+    flags: BrowserFlags,
+}
+
+impl VisualArgs {
+    pub async fn run(self) -> Result<Exit> {
+        let project = Project::open()?;
+        let config = &project.config;
+        let agent = Agent::choose(&self.agent, self.model, &project)?;
+        let serve = [&self.flags.serve, &config.visual.serve, &config.browser.serve]
+            .into_iter()
+            .find_map(Option::clone);
+        let serve = serve.ok_or_else(|| {
+            Error::invalid("visual tests need a command that serves the app")
+                .hint("Pass --serve COMMAND, or set `serve` under [visual] in .agents/nvst.toml. It gets PORT.")
+        })?;
+        let options = visual::Options {
+            agent,
+            base_branch: self
+                .base_branch
+                .or_else(|| config.visual.base_branch.clone())
+                .unwrap_or_else(|| "main".into()),
+            force: self.force,
+            keep_worktrees: self.keep_worktrees,
+            serve,
+            browser: self.flags.options(&project),
+        };
+        visual::execute(&project, &options).await
     }
 }

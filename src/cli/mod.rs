@@ -1,6 +1,7 @@
 //! The command line: parses it, resolves flags against the config, and picks the exit code.
 
 mod browser;
+mod compare;
 mod history;
 mod run_flags;
 mod test_plan;
@@ -12,7 +13,7 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Exit, Result};
 use crate::project::Project;
-use crate::{console, plan, process, report, setup};
+use crate::{console, plan, process, report, setup, visual};
 use run_flags::ReportFlags;
 
 /// Runs the test plans of projects built with coding agents.
@@ -49,6 +50,8 @@ enum Command {
     /// Record that something has been reviewed
     #[command(subcommand)]
     Approve(Approve),
+    /// Compare two PNG images; exit 1 if they differ
+    Compare(compare::Args),
     /// Show an earlier run, and print the path of its HTML report
     Report {
         /// A run's id, or a part of one [default: the newest run]
@@ -69,7 +72,11 @@ enum Command {
         reports: ReportFlags,
     },
     /// Make this project runnable, without overwriting any file
-    Init,
+    Init {
+        /// Also write a helper that takes visual checkpoints in Playwright tests
+        #[arg(long)]
+        playwright: bool,
+    },
     /// Show what is installed and usable here; spends no tokens
     Doctor,
     /// Print a completion script for a shell
@@ -80,6 +87,12 @@ enum Command {
 enum Approve {
     /// Turn the iteration's Markdown plan into the JSON plan
     TestPlan,
+    /// Accept the differences of the last visual run
+    VisualTests {
+        /// A test, a checkpoint or TEST/CHECKPOINT [default: all that are open]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -88,6 +101,8 @@ enum Execute {
     TestPlan(test_plan::Args),
     /// Run JSON suites of steps and assertions in a browser
     BrowserTests(browser::Args),
+    /// Compare how the app looks on the working tree and on the base branch
+    VisualTests(browser::VisualArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -137,6 +152,7 @@ fn run(cli: Cli) -> Result<Exit> {
             Command::Execute(kind) => match *kind {
                 Execute::TestPlan(args) => args.run().await,
                 Execute::BrowserTests(args) => args.run().await,
+                Execute::VisualTests(args) => args.run().await,
             },
 
             Command::Approve(Approve::TestPlan) => plan::approve(&Project::open()?),
@@ -145,7 +161,11 @@ fn run(cli: Cli) -> Result<Exit> {
             }
             Command::History(args) => args.run(),
             Command::Merge { files, reports } => report::merge(&files, &reports.targets()),
-            Command::Init => setup::init(),
+            Command::Init { playwright } => setup::init(playwright),
+            Command::Approve(Approve::VisualTests { names }) => {
+                visual::approve(&Project::open()?, &names)
+            }
+            Command::Compare(args) => args.run(),
             Command::Doctor => setup::doctor().await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

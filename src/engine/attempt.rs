@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifacts, PageError, WorkerId};
+use super::{Artifacts, Checkpoint, PageError, WorkerId};
 use crate::text::Millis;
 
 /// Shows a unit variant under the name that it has in JSON.
@@ -30,11 +30,18 @@ pub enum Status {
     #[serde(rename = "passed-with-retry")]
     PassedWithRetry,
     Skipped,
+    /// Only a visual test has this status, or the next.
+    Errored,
+    NeedsReview,
 }
 
 impl Status {
     pub fn is_pass(self) -> bool {
         matches!(self, Self::Passed | Self::PassedWithRetry)
+    }
+
+    pub fn label(self) -> String {
+        self.to_string().replace('_', " ")
     }
 
     pub fn is_failure(self) -> bool {
@@ -162,6 +169,10 @@ pub struct Attempt {
     pub error: Option<Box<PageError>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub artifacts: Option<Box<Artifacts>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_available: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints: Vec<Checkpoint>,
 }
 
 pub fn is_zero<N: Default + PartialEq>(n: &N) -> bool {

@@ -3,6 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Status;
+use crate::image::Difference;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PageError {
@@ -52,6 +55,79 @@ impl std::fmt::Display for FailedRequest {
         match self.status {
             0 => write!(f, "{} {}: no response", self.method, self.url),
             status => write!(f, "{} {}: {status}", self.method, self.url),
+        }
+    }
+}
+
+/// The two trees of a visual run. The current one is the working tree on top of its commit.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Commits {
+    pub base_branch: String,
+    pub base: String,
+    pub current: String,
+}
+
+/// One picture of a visual test, on both trees.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkpoint {
+    pub name: String,
+    pub status: Status,
+    pub baseline_image: Option<String>,
+    pub current_image: Option<String>,
+    pub diff_image: Option<String>,
+    pub diff_metrics: Option<Difference>,
+    pub evaluation: Evaluation,
+    /// The SHA-256 of the base's picture and of the current one.
+    pub hashes: [Option<String>; 2],
+    /// The width and height of each.
+    pub sizes: [[usize; 2]; 2],
+    /// For each changed part of the page: the base, the current picture and the difference.
+    pub excerpts: Vec<[String; 3]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Evaluation {
+    pub pass: bool,
+    pub confidence: f64,
+    pub reason: String,
+    pub needs_review: bool,
+    pub by: Judge,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Judge {
+    #[default]
+    Pixels,
+    Agent,
+    Approval,
+}
+
+impl Checkpoint {
+    /// Whether an approval would settle it.
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, Status::Failed | Status::NeedsReview)
+    }
+}
+
+impl Evaluation {
+    pub fn settled(pass: bool, reason: &str, by: Judge) -> Self {
+        Self { pass, confidence: 1.0, reason: reason.into(), needs_review: false, by }
+    }
+
+    /// A person has to look.
+    pub fn open(reason: &str) -> Self {
+        Self { reason: reason.into(), needs_review: true, ..Self::default() }
+    }
+
+    pub fn status(&self) -> Status {
+        match (self.needs_review, self.pass) {
+            (true, _) => Status::NeedsReview,
+            (false, true) => Status::Passed,
+            (false, false) => Status::Failed,
         }
     }
 }

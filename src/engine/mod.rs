@@ -12,7 +12,9 @@ pub mod signals;
 
 pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
 pub use dispatch::{Executor, Outcome, Policy, Turn, dispatch};
-pub use evidence::{Artifacts, AssertionDetails, FailedRequest, PageError};
+pub use evidence::{
+    Artifacts, AssertionDetails, Checkpoint, Commits, Evaluation, FailedRequest, Judge, PageError,
+};
 pub use ids::{RunId, Shard, TestId, TestIndex, WorkerId};
 pub use requirement::{Coverage, Requirement};
 pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};

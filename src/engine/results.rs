@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::{display_as_json, is_zero};
 use super::{
-    Artifacts, Attempt, Evidence, PageError, Reason, Requirement, RunId, Shard, Status, TestId,
-    TestIndex, Usage,
+    Artifacts, Attempt, Checkpoint, Commits, Evidence, PageError, Reason, Requirement, RunId,
+    Shard, Status, TestId, TestIndex, Usage,
 };
 use crate::project::state::Iteration;
 use crate::text::{Millis, Timestamp};
@@ -38,6 +38,7 @@ pub struct Test {
 pub enum Kind {
     TestPlan,
     BrowserTests,
+    VisualTests,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +68,8 @@ pub struct Results {
     pub plan_hash: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub browser: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
     pub shard: Option<Shard>,
     /// Every selected test was finished.
     pub complete: bool,
@@ -136,6 +139,10 @@ pub struct TestResult {
     pub error: Option<Box<PageError>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub artifacts: Option<Box<Artifacts>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_available: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints: Vec<Checkpoint>,
     pub attempts: Vec<Attempt>,
 }
 
@@ -173,6 +180,8 @@ impl TestResult {
             suite: test.suite.clone(),
             error: last.error.clone(),
             artifacts: last.artifacts.clone(),
+            baseline_available: last.baseline_available,
+            checkpoints: last.checkpoints.clone(),
             attempts: Vec::new(),
         }
     }
@@ -197,6 +206,7 @@ impl Results {
             plan,
             plan_hash,
             browser: None,
+            commits: None,
             shard: None,
             complete: false,
             plan_passed: false,
@@ -241,7 +251,7 @@ impl Results {
 
     /// Draws the conclusions that need all results.
     pub fn conclude(&mut self) {
-        self.plan_passed = self.summary.passed == self.summary.total;
+        self.plan_passed = self.summary.passed == self.summary.total && self.summary.total > 0;
         self.requirements.iter_mut().for_each(|requirement| requirement.judge(&self.results));
     }
 

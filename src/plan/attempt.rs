@@ -178,7 +178,7 @@ impl PlanExecutor<'_> {
         access: Access,
     ) -> Result<(), Fault> {
         let (timeout, environment) = (self.agent_limit(progress.case), progress.turn.environment());
-        let request = Request { prompt, access, timeout, environment: &environment };
+        let request = Request { prompt, access, timeout, environment: &environment, images: &[] };
         let call = agent.call(progress.worker, &request);
         let (reply, changes) = self.guard.during(Actor::Agent, call).await?;
         progress.facts.changes = changes;
@@ -251,9 +251,10 @@ impl PlanExecutor<'_> {
     fn reason_to_stop(&self, turn: &Turn<'_>, facts: &Facts) -> Option<Error> {
         let again = &self.options.command_line;
         if !facts.changes.is_empty() {
-            let files = snapshot::describe(&facts.changes);
-            return Some(Error::blocked(format!("the project changed during the run: {files}")).hint(format!(
-                "The edit may be the agent's, a check's or your own; nvst has reverted nothing.\n\
+            let error = snapshot::changed(&facts.changes);
+            let advice = error.hint.clone().unwrap_or_default();
+            return Some(error.hint(format!(
+                "{advice}\n\
                  Look it over, then go on with: {again} --rerun-failed\n\
                  To carry on through such changes, add --allow-changes."
             )));

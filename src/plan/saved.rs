@@ -146,12 +146,7 @@ impl<'a> SavedChecks<'a> {
 fn read(path: &Path) -> Result<ChecksFile> {
     let parse = || {
         let Some(document) = Document::optional(path)? else { return Ok(ChecksFile::default()) };
-        if document.value["schemaVersion"].as_u64().is_some_and(|version| version > VERSION.into())
-        {
-            return Err(document
-                .error_at("/schemaVersion", "a newer nvst wrote it")
-                .hint("Upgrade nvst."));
-        }
+        document.refuse_newer(VERSION)?;
         document.validate(SCHEMA)?;
         ChecksFile::deserialize(&document.value).map_err(|why| document.error_at("", why))
     };

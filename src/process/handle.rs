@@ -132,3 +132,9 @@ impl Connection {
         }
     }
 }
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        workers::release(self.pid);
+    }
+}

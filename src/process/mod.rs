@@ -15,7 +15,7 @@ use std::process::{Command, Stdio};
 pub use capture::{Capture, Lines};
 pub use handle::{Fault, Worker};
 pub use protocol::{Ending, Finished, Input, Spec, Stream};
-pub use service::Service;
+pub use service::{Service, settle};
 pub use supervise::serve;
 pub use workers::{SCRATCH_PREFIX, WORKER_COMMAND, wait_for_workers};
 

@@ -1,5 +1,6 @@
 //! A program that runs beside the tests, such as a browser or a server, on a worker of its own.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::task::JoinHandle;
@@ -9,7 +10,7 @@ use crate::error::Result;
 
 /// Dropping it ends the program and all its descendants.
 pub struct Service {
-    task: JoinHandle<()>,
+    task: Option<JoinHandle<()>>,
     seen: Arc<Mutex<Seen>>,
 }
 
@@ -31,7 +32,7 @@ impl Service {
             lock(&shared).ending =
                 Some(finished.map_or_else(|_| lost(), |finished| finished.ending));
         });
-        Ok(Self { task, seen })
+        Ok(Self { task: Some(task), seen })
     }
 
     /// How it ended, if it has.
@@ -50,8 +51,24 @@ impl Service {
 
 impl Drop for Service {
     fn drop(&mut self) {
-        self.task.abort();
+        if let Some(task) = self.task.take() {
+            task.abort();
+            STOPPING.with_borrow_mut(|tasks| tasks.push(task));
+        }
     }
+}
+
+thread_local! {
+    /// An aborted task lets go of its worker only when the runtime next gets to it.
+    static STOPPING: RefCell<Vec<JoinHandle<()>>> = RefCell::default();
+}
+
+/// Waits until the services and workers that have been dropped have really ended.
+pub async fn settle() {
+    for task in STOPPING.take() {
+        let _ = task.await;
+    }
+    super::workers::wait_for_released();
 }
 
 fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {

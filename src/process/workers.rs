@@ -20,6 +20,8 @@ struct Registry {
     workers: Vec<(Child, PathBuf)>,
     /// Children that we had before the first worker, as after `server & exec nvst`.
     inherited: Vec<Pid>,
+    /// Workers whose handle has been dropped, and that are cleaning up.
+    released: Vec<Pid>,
 }
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
@@ -28,7 +30,7 @@ static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     let has_children = waitid(WaitId::All, peek).is_ok();
     let inherited = if has_children { tree::descendants(|_| false) } else { Vec::new() };
-    Mutex::new(Registry { workers: Vec::new(), inherited })
+    Mutex::new(Registry { workers: Vec::new(), inherited, released: Vec::new() })
 });
 
 fn registry() -> MutexGuard<'static, Registry> {
@@ -51,6 +53,7 @@ pub fn start(socket: OwnedFd, link: Option<OwnedFd>) -> io::Result<(Pid, PathBuf
         .stdout(link.map_or_else(Stdio::null, Stdio::from))
         .stderr(Stdio::null())
         .spawn()?;
+    registry.released.retain(|old| *old != Pid::from_child(&child));
     let (pid, scratch) = (Pid::from_child(&child), scratch.keep());
     registry.workers.push((child, scratch.clone()));
     Ok((pid, scratch))
@@ -59,9 +62,23 @@ pub fn start(socket: OwnedFd, link: Option<OwnedFd>) -> io::Result<(Pid, PathBuf
 /// Cleans up after a worker that stopped answering.
 pub fn bury(pid: Pid) {
     let mut registry = registry();
-    if let Some(at) = registry.workers.iter().position(|(child, _)| Pid::from_child(child) == pid) {
+    if let Some(at) = registry.position(pid) {
         let _ = registry.workers[at].0.kill();
         registry.wait_for(at);
+    }
+}
+
+pub fn release(pid: Pid) {
+    registry().released.push(pid);
+}
+
+/// Waits until all that ran under dropped handles is gone.
+pub fn wait_for_released() {
+    let mut registry = registry();
+    while let Some(pid) = registry.released.pop() {
+        if let Some(at) = registry.position(pid) {
+            registry.wait_for(at);
+        }
     }
 }
 
@@ -74,6 +91,10 @@ pub fn wait_for_workers() {
 }
 
 impl Registry {
+    fn position(&self, pid: Pid) -> Option<usize> {
+        self.workers.iter().position(|(child, _)| Pid::from_child(child) == pid)
+    }
+
     fn wait_for(&mut self, at: usize) {
         let (mut child, scratch) = self.workers.swap_remove(at);
         if !child.wait().is_ok_and(|status| status.success()) {
@@ -85,7 +106,7 @@ impl Registry {
     fn end_orphans(&self) {
         let spare = |pid: Pid| {
             self.inherited.contains(&pid)
-                || self.workers.iter().any(|(worker, _)| Pid::from_child(worker) == pid)
+                || self.position(pid).is_some()
                 || getsid(Some(pid)) == getsid(None)
         };
         tree::terminate(|pause| {

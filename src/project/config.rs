@@ -11,6 +11,7 @@ use crate::browser::BrowserConfig;
 use crate::error::{Error, Result};
 use crate::report::Target;
 use crate::text::{self, Timeout, pattern};
+use crate::visual::VisualConfig;
 
 const FLAGS_ONLY: [&str; 9] = [
     "agent",
@@ -38,6 +39,7 @@ pub struct Config {
     pub history_path: Option<PathBuf>,
     pub keep_runs: Option<NonZeroUsize>,
     pub browser: BrowserConfig,
+    pub visual: VisualConfig,
     pub agents: BTreeMap<String, AgentConfig>,
 }
 

@@ -27,6 +27,62 @@ impl Git {
         })
     }
 
+    /// As [`Git::at`]; `why` says what a repository is needed for.
+    pub fn require(dir: &Path, why: &str) -> Result<Self> {
+        match (Self::at(dir), process::find("git", dir)) {
+            (Some(git), _) => Ok(git),
+            (None, None) => Err(Error::blocked("git is not installed").hint(why)),
+            (None, Some(_)) => {
+                Err(Error::invalid(format!("{} is not in a git repository", dir.display()))
+                    .hint(format!("{why} Make one with `git init`, and commit.")))
+            }
+        }
+    }
+
+    /// Git's stdout, or an error with what it said.
+    pub async fn must(&mut self, args: &[&str]) -> Result<Vec<u8>> {
+        self.ask(args)
+            .await?
+            .map_err(|said| Error::blocked(format!("`git {}` failed: {said}", args.join(" "))))
+    }
+
+    /// The top folder of the working tree.
+    pub async fn top(&mut self) -> Result<PathBuf> {
+        let line = self.must(&["rev-parse", "--show-toplevel"]).await?;
+        Ok(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
+    }
+
+    pub async fn is_shallow(&mut self) -> Result<bool> {
+        Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await?.as_deref() == Some("true"))
+    }
+
+    /// The commit of a branch, which in CI often exists only as `origin/NAME`.
+    pub async fn branch(&mut self, name: &str) -> Result<Option<String>> {
+        match self.commit(name).await? {
+            None => self.commit(&format!("origin/{name}")).await,
+            found => Ok(found),
+        }
+    }
+
+    /// Where HEAD parted from `branch`.
+    pub async fn merge_base(&mut self, branch: &str) -> Result<String> {
+        let tip = self.branch(branch).await?;
+        if let Some(tip) = &tip
+            && let Some(base) = self.line(&["merge-base", tip, "HEAD"]).await?
+        {
+            return Ok(base);
+        }
+        let name = branch.trim_start_matches("origin/");
+        let refspec = text::shell_word(&format!("{name}:refs/remotes/origin/{name}")).into_owned();
+        Err(match (self.is_shallow().await?, tip) {
+            (true, _) => Error::invalid(format!("this shallow clone does not reach back to `{branch}`"))
+                .hint(format!("Fetch it with `git fetch --unshallow origin {refspec}`; in GitHub Actions, check out with `fetch-depth: 0`.")),
+            (false, None) => Error::invalid(format!("there is no branch or commit `{branch}`, here or on origin"))
+                .hint(format!("Name another base, or fetch it with `git fetch origin {refspec}`.")),
+            (false, Some(_)) => Error::invalid(format!("HEAD and `{branch}` have no commit in common")).hint("Name another base."),
+        })
+    }
+
     /// Git's stdout if it succeeded, else what it said on stderr.
     pub async fn ask<A: AsRef<OsStr>>(&mut self, args: &[A]) -> Result<Result<Vec<u8>, String>> {
         let spec = Spec::new(&self.program, &self.dir)

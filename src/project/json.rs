@@ -84,6 +84,16 @@ impl Document {
         })
     }
 
+    /// Refuses a file whose `schemaVersion` is later than `known`, which we could only misread.
+    pub fn refuse_newer(&self, known: u32) -> Result<()> {
+        match self.value["schemaVersion"].as_u64() {
+            Some(version) if version > known.into() => {
+                Err(self.error_at("/schemaVersion", "a newer nvst wrote it").hint("Upgrade nvst."))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Checks the value against a schema. The `description` of the part that fails is the hint.
     pub fn validate(&self, schema: &str) -> Result<()> {
         let schema: Value = serde_json::from_str(schema).expect("our schemas are JSON");

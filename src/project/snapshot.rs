@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::git::{self, Git};
 use super::{own_output, store, write};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::process::SCRATCH_PREFIX;
 use crate::text;
 
@@ -76,6 +76,12 @@ impl Display for Change {
 
 pub fn describe(changes: &[Change]) -> String {
     text::list(&changes.iter().map(Change::to_string).collect::<Vec<_>>(), 20)
+}
+
+/// The error that stops a run.
+pub fn changed(changes: &[Change]) -> Error {
+    Error::blocked(format!("the project changed during the run: {}", describe(changes)))
+        .hint("The edit may be the agent's, a check's or your own; nvst has reverted nothing.")
 }
 
 impl Snapshot {
@@ -216,7 +222,8 @@ fn is_cache(entry: &ignore::DirEntry) -> bool {
         || (entry.file_type().is_some_and(|kind| kind.is_dir()) && tagged())
 }
 
-fn is_ours(scope: &Scope, path: &Path) -> bool {
+/// Whether nvst itself writes the file.
+pub fn is_ours(scope: &Scope, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let inside = path.strip_prefix(&scope.root).unwrap_or(path);
     let is_result = ["_test-results.json", "_test-execution-results.json"]

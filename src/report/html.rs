@@ -8,10 +8,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::{timeline, words};
-use crate::engine::{Attempt, Evidence, Results, Status, TestIndex, TestResult};
+use crate::engine::{Attempt, Checkpoint, Evidence, Judge, Results, Status, TestIndex, TestResult};
 use crate::history::{Mark, Trends};
+use crate::image::RegionKind;
 
 const LARGEST_PICTURE: u64 = 32 << 20;
+const SIDES: [&str; 3] = ["Base", "Current", "Difference"];
 const STYLE: &str = include_str!("templates/report.css");
 const SCRIPT: &str = include_str!("templates/report.js");
 
@@ -72,4 +74,32 @@ fn group(test: &TestResult) -> &'static str {
         (true, true) => "flaky",
         (true, false) => "passed",
     }
+}
+
+fn pages(checkpoint: &Checkpoint) -> impl Iterator<Item = (&'static str, &Option<String>)> {
+    SIDES.into_iter().zip([
+        &checkpoint.baseline_image,
+        &checkpoint.current_image,
+        &checkpoint.diff_image,
+    ])
+}
+
+/// Where to frame the changes on the base's picture (side 0) or the current one (1), as CSS.
+fn frames(checkpoint: &Checkpoint, side: usize) -> Vec<String> {
+    let Some([width, height]) = checkpoint.sizes.get(side) else { return Vec::new() };
+    let regions = checkpoint.diff_metrics.iter().flat_map(|metrics| &metrics.changed_regions);
+    let percent = |pixels: usize, of: usize| 100.0 * pixels as f64 / of.max(1) as f64;
+    let frame = |region: &crate::image::Region| {
+        let [left, wide] = [region.x, region.width].map(|pixels| percent(pixels, *width));
+        let [top, tall] = [region.y, region.height].map(|pixels| percent(pixels, *height));
+        format!("left:{left:.2}%;top:{top:.2}%;width:{wide:.2}%;height:{tall:.2}%")
+    };
+    regions
+        .filter(|region| (region.kind == RegionKind::Deleted) == (side == 0))
+        .map(frame)
+        .collect()
+}
+
+fn approval_name(test: &TestResult, checkpoint: &Checkpoint) -> String {
+    crate::text::shell_word(&format!("{}/{}", test.id, checkpoint.name)).into_owned()
 }

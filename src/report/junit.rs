@@ -75,10 +75,6 @@ fn failures(test: &TestResult) -> impl Iterator<Item = (&'static str, &Attempt)>
     })
 }
 
-fn kind(attempt: &Attempt) -> String {
-    attempt.reason.map_or_else(|| attempt.status.to_string(), |reason| reason.to_string())
-}
-
 fn message(attempt: &Attempt) -> String {
     text::one_line(attempt.message.as_deref().unwrap_or_default(), 500)
 }

@@ -13,7 +13,7 @@ impl Listener for LogLines {
             Kind::TestPlan => {
                 format!("iteration=it_{} test_index={}", results.iteration, test.index)
             }
-            Kind::BrowserTests => {
+            Kind::BrowserTests | Kind::VisualTests => {
                 // An id stays one word, so that the line can be split at spaces.
                 let id = test.id.0.replace('%', "%25").replace(char::is_whitespace, "%20");
                 format!("suite={} test={id}", test.suite.as_deref().unwrap_or_default())

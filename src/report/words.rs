@@ -1,6 +1,6 @@
 //! The wording that the terminal and the reports share.
 
-use crate::engine::{Attempt, Kind, Results};
+use crate::engine::{Attempt, Kind, Results, Status};
 use crate::text;
 
 /// "Passed", "Failed" or how the run was cut short. Never "Passed" unless nvst exited 0.
@@ -18,6 +18,13 @@ pub fn title(results: &Results) -> String {
     let what = match results.kind {
         Kind::TestPlan => format!("Test plan it_{}", results.iteration),
         Kind::BrowserTests => "Browser tests".into(),
+        Kind::VisualTests => match &results.commits {
+            Some(commits) => format!(
+                "Visual tests of {:.7} against {} at {:.7}",
+                commits.current, commits.base_branch, commits.base
+            ),
+            None => "Visual tests".into(),
+        },
     };
     results.shard.map_or(what.clone(), |shard| format!("{what}, shard {shard}"))
 }
@@ -50,8 +57,13 @@ pub fn cost(results: &Results) -> Option<String> {
 
 /// "check_failed: the check exited with code 1".
 pub fn why(attempt: &Attempt) -> String {
-    let reason = attempt.reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
-    reason + attempt.message.as_deref().unwrap_or_default()
+    format!("{}: {}", kind(attempt), attempt.message.as_deref().unwrap_or_default())
+}
+
+/// The reason for a failure, or its status where that says more.
+pub fn kind(attempt: &Attempt) -> String {
+    let reason = attempt.reason.filter(|_| attempt.status == Status::Failed);
+    reason.map_or_else(|| attempt.status.to_string(), |reason| reason.to_string())
 }
 
 /// An attempt's command, the end of its output and the agent's notes, as plain lines.

@@ -11,9 +11,10 @@ use crate::project::{self, Project, detect, write};
 use crate::text::Timestamp;
 use crate::{console, plan, text};
 
+const HELPER: &str = include_str!("screenshot-checkpoint.ts");
 const CONFIG: &str = include_str!("nvst.toml");
 
-pub fn init() -> Result<Exit> {
+pub fn init(playwright: bool) -> Result<Exit> {
     let project = Project { root: project::find_root()?, config: Config::default() };
     let state =
         project.state_file().exists().then(|| State::load(&project.state_file())).transpose()?;
@@ -26,6 +27,10 @@ pub fn init() -> Result<Exit> {
     create(&project.state_file(), &format!("{:#}\n", starter_state(!awaits_approval)))?;
     create(&project.config_file(), CONFIG)?;
     create(&project.skill_file(plan::SKILL_NAME), plan::SKILL)?;
+    if playwright {
+        let config = Project::open().map_or_else(|_| Config::default(), |project| project.config);
+        create(&project.root.join(config.visual.specs).join("screenshot-checkpoint.ts"), HELPER)?;
+    }
     let commands = detect::test_commands(&project.root);
     if !awaits_approval
         && create(

@@ -8,7 +8,7 @@
     <testcase name="{{ self::name(test.id.0, test.description) }}" classname="{{ suite_name }}" time="{{ self::seconds(self::total_time(test)) }}">
       {%- if test.status == Status::Skipped %}<skipped/>{% endif %}
       {%- for (element, attempt) in self::failures(test) %}
-      <{{ element }} type="{{ self::kind(attempt) }}" message="{{ self::message(attempt) }}">{{ self::body(attempt) }}</{{ element }}>
+      <{{ element }} type="{{ words::kind(attempt) }}" message="{{ self::message(attempt) }}">{{ self::body(attempt) }}</{{ element }}>
       {%- endfor -%}
     </testcase>
     {%- when Case::Skipped(test) %}

@@ -44,6 +44,24 @@ search.addEventListener("input", () => show(all("nav [aria-pressed=true]")[0].da
 document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLAnchorElement) reveal(target.hash);
 });
+for (const viewer of all(".viewer")) {
+  const buttons = all("button", viewer);
+  for (const button of buttons) {
+    button.addEventListener("click", () => {
+      viewer.dataset.view = button.dataset.view;
+      buttons.forEach((other) => other.setAttribute("aria-pressed", String(other === button)));
+    });
+  }
+  const slider = viewer.querySelector("input");
+  slider?.addEventListener("input", () => viewer.style.setProperty("--split", `${slider.value}%`));
+}
+for (const button of all("[data-copy]")) {
+  button.addEventListener("click", () => {
+    // The selection is the fallback, where a page may not use the clipboard.
+    getSelection()?.selectAllChildren(button.previousElementSibling ?? button);
+    navigator.clipboard?.writeText(String(getSelection())).then(() => (button.textContent = "Copied"), () => {});
+  });
+}
 for (const time of all("time")) {
   time.textContent = new Date(time.textContent ?? "").toLocaleString();
 }

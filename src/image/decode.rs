@@ -1,0 +1,206 @@
+//! Streams a PNG's rows from a thread of its own, as 8-bit RGB or RGBA.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::hash::BuildHasher;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::Scope;
+
+use png::{ColorType, Transformations};
+
+use crate::error::{Error, Result};
+use crate::text;
+
+const MOST_PIXELS: usize = 500_000_000;
+const BATCH_BYTES: usize = 96 * 1024;
+
+type Reader = png::Reader<BufReader<File>>;
+
+pub struct Source {
+    path: PathBuf,
+    pub width: usize,
+    pub height: usize,
+    pub has_alpha: bool,
+}
+
+impl Source {
+    /// Reads the header, and nothing more.
+    pub fn open(path: &Path) -> Result<Self> {
+        let reader = reader(path)?;
+        let (width, height) = reader.info().size();
+        let has_alpha =
+            matches!(reader.output_color_type().0, ColorType::Rgba | ColorType::GrayscaleAlpha);
+        Ok(Self {
+            path: path.to_owned(),
+            width: width as usize,
+            height: height as usize,
+            has_alpha,
+        })
+    }
+
+    /// False also for two copies of a file that was cut short, which decoding then reports.
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        let same = || -> std::io::Result<bool> {
+            let (ours, theirs) = (File::open(&self.path)?, File::open(&other.path)?);
+            let (length, mut end) = (ours.metadata()?.len(), [0; 8]);
+            ours.read_exact_at(&mut end, length.saturating_sub(8))?;
+            if length != theirs.metadata()?.len() || !end.starts_with(b"IEND") {
+                return Ok(false);
+            }
+            let [mut ours, mut theirs] =
+                [ours, theirs].map(|file| BufReader::with_capacity(1 << 16, file));
+            while let chunk @ [_, ..] = ours.fill_buf()? {
+                if chunk != theirs.fill_buf()? {
+                    return Ok(false);
+                }
+                let length = chunk.len();
+                ours.consume(length);
+                theirs.consume(length);
+            }
+            Ok(true)
+        };
+        same().unwrap_or(false)
+    }
+
+    /// Starts decoding, to `channels` bytes a pixel.
+    pub fn rows<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        channels: usize,
+        hashed: bool,
+    ) -> Rows {
+        let (sender, batches) = sync_channel(4);
+        scope.spawn(move || {
+            if let Err(error) = self.decode(channels, hashed, &sender) {
+                let _ = sender.send(Err(error));
+            }
+        });
+        Rows {
+            batches,
+            batch: Rc::default(),
+            at: 0,
+            stride: self.width * channels,
+            hashes: Vec::new(),
+        }
+    }
+
+    fn decode(
+        &self,
+        channels: usize,
+        hashed: bool,
+        sender: &SyncSender<Result<Batch>>,
+    ) -> Result<()> {
+        let mut reader = reader(&self.path)?;
+        let (samples, stride) = (reader.output_color_type().0.samples(), self.width * channels);
+        let damaged = |cause| unreadable(&self.path, cause);
+        // An interlaced image has no complete row until its end.
+        let mut whole = Vec::new();
+        if reader.info().interlaced {
+            whole = vec![0; self.width * samples * self.height];
+            reader.next_frame(&mut whole).map_err(damaged)?;
+        }
+        let (mut whole, hasher) =
+            (whole.chunks(self.width * samples), foldhash::fast::FixedState::default());
+        let mut batch = Batch::default();
+        for left in (0..self.height).rev() {
+            let row = match whole.next() {
+                Some(row) => row,
+                None => reader
+                    .next_row()
+                    .map_err(damaged)?
+                    .ok_or_else(|| unreadable(&self.path, "it ends early"))?
+                    .data(),
+            };
+            batch.bytes.reserve((BATCH_BYTES + stride).saturating_sub(batch.bytes.len()));
+            match (samples, channels) {
+                (3, 3) | (4, 4) => batch.bytes.extend_from_slice(row),
+                (3, _) => batch
+                    .bytes
+                    .extend(row.as_chunks().0.iter().flat_map(|&[r, g, b]| [r, g, b, 255])),
+                _ => row.chunks(samples).for_each(|grey| {
+                    batch.bytes.extend(
+                        &[grey[0], grey[0], grey[0], *grey.get(1).unwrap_or(&255)][..channels],
+                    );
+                }),
+            }
+            batch.hashes.extend(
+                hashed.then(|| hasher.hash_one(&batch.bytes[batch.bytes.len() - stride..])),
+            );
+            if left == 0 {
+                // The last checksums come after the last row.
+                reader.finish().map_err(damaged)?;
+            }
+            if (left == 0 || batch.bytes.len() >= BATCH_BYTES)
+                && sender.send(Ok(std::mem::take(&mut batch))).is_err()
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn reader(path: &Path) -> Result<Reader> {
+    let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+    let mut decoder = png::Decoder::new(BufReader::with_capacity(1 << 16, file));
+    decoder.set_transformations(Transformations::normalize_to_color8());
+    let (width, height) =
+        decoder.read_header_info().map_err(|cause| unreadable(path, cause))?.size();
+    // A side is limited too, since memory grows with the width and with the number of rows.
+    if width as usize * height as usize > MOST_PIXELS || width.max(height) > 1_000_000 {
+        return Err(unreadable(
+            path,
+            format!(
+                "{width}x{height} is over the limit of 500 million pixels, or of a million a side"
+            ),
+        ));
+    }
+    decoder.read_info().map_err(|cause| unreadable(path, cause))
+}
+
+fn unreadable(path: &Path, cause: impl Display) -> Error {
+    Error::blocked(format!("cannot read {} as a PNG image: {cause}", text::path(path)))
+}
+
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    hashes: Vec<u64>,
+}
+
+pub struct Rows {
+    batches: Receiver<Result<Batch>>,
+    batch: Rc<Vec<u8>>,
+    at: usize,
+    stride: usize,
+    /// Of all rows received so far.
+    pub hashes: Vec<u64>,
+}
+
+/// One row, which keeps its batch alive.
+pub struct Row(Rc<Vec<u8>>, std::ops::Range<usize>);
+
+impl Row {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0[self.1.clone()]
+    }
+}
+
+impl Rows {
+    pub fn next(&mut self) -> Result<Row> {
+        if self.at == self.batch.len() {
+            let batch = self
+                .batches
+                .recv()
+                .map_err(|_| Error::blocked("an image changed while it was read"))??;
+            self.hashes.extend(batch.hashes);
+            (self.batch, self.at) = (Rc::new(batch.bytes), 0);
+        }
+        self.at += self.stride;
+        Ok(Row(self.batch.clone(), self.at - self.stride..self.at))
+    }
+}

@@ -1,0 +1,84 @@
+//! Compares two PNG images as a person would see them, a few rows at a time.
+
+mod align;
+mod decode;
+mod picture;
+mod pixel;
+mod regions;
+mod scan;
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use align::Pair;
+use decode::Source;
+pub use regions::{Region, RegionKind};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// From 0 to 1: how different two colours may be and still count as the same.
+    pub threshold: f64,
+    /// Count pixels that differ only by anti-aliasing.
+    pub include_aa: bool,
+    /// Match up rows first, so that inserted content does not make all below it differ.
+    pub align: bool,
+}
+
+pub const THRESHOLD: f64 = 0.1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Difference {
+    pub diff_pixels: u64,
+    pub pixel_diff_percent: f64,
+    pub changed_regions: Vec<Region>,
+}
+
+pub struct Comparison {
+    pub difference: Difference,
+    sources: [Source; 2],
+    /// Which row of each image makes each row of the comparison.
+    rows: Vec<Pair>,
+    options: Options,
+}
+
+pub fn compare(base: &Path, current: &Path, options: Options) -> Result<Comparison> {
+    let sources = [Source::open(base)?, Source::open(current)?];
+    let mut rows = align::straight(sources[0].height, sources[1].height);
+    if sources[0].has_same_bytes(&sources[1]) {
+        return Ok(Comparison { difference: Difference::default(), sources, rows, options });
+    }
+    // Most pairs need no aligning, so they are compared while their rows are hashed.
+    let (mut difference, hashes) = scan::scan(&sources, &rows, options, |_| Ok(()))?;
+    if options.align
+        && difference.diff_pixels > 0
+        && let Some(aligned) = align::better_than(&rows, &hashes[0], &hashes[1])
+    {
+        rows = aligned;
+        difference = scan::scan(&sources, &rows, options, |_| Ok(()))?.0;
+    }
+    Ok(Comparison { difference, sources, rows, options })
+}
+
+impl Comparison {
+    /// The width and height of each image.
+    pub fn sizes(&self) -> [[usize; 2]; 2] {
+        self.sources.each_ref().map(|source| [source.width, source.height])
+    }
+}
+
+impl std::fmt::Display for Difference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let regions = crate::text::count(self.changed_regions.len(), "region");
+        match self.diff_pixels {
+            0 => f.write_str("no difference"),
+            1 => f.write_str("1 pixel differs"),
+            pixels => {
+                write!(f, "{pixels} pixels differ ({:.3}%) in {regions}", self.pixel_diff_percent)
+            }
+        }
+    }
+}

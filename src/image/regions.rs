@@ -1,0 +1,107 @@
+//! Gathers changed pixels into rectangles, as the rows go by.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Difference;
+use super::align::Pair;
+use super::scan::Mark;
+
+/// Changes closer than this belong together.
+const GAP: usize = 16;
+/// Any more are joined into the last.
+const MOST: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RegionKind {
+    Changed,
+    Inserted,
+    Deleted,
+}
+
+/// In the current image, or in the base image if it was deleted.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Region {
+    pub x: usize,
+    pub y: usize,
+    pub width: usize,
+    pub height: usize,
+    pub kind: RegionKind,
+    /// Its first row and the row after its last, in the comparison, which has both images' rows.
+    #[serde(skip)]
+    pub(super) rows: [usize; 2],
+}
+
+impl std::fmt::Display for Region {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.kind.serialize(&mut *f)?;
+        write!(f, " {}x{} at {},{}", self.width, self.height, self.x, self.y)
+    }
+}
+
+impl Region {
+    fn absorb(&mut self, other: &Self) {
+        let (right, bottom) = (
+            (self.x + self.width).max(other.x + other.width),
+            (self.y + self.height).max(other.y + other.height),
+        );
+        (self.x, self.y) = (self.x.min(other.x), self.y.min(other.y));
+        (self.width, self.height) = (right - self.x, bottom - self.y);
+        self.rows = [self.rows[0].min(other.rows[0]), self.rows[1].max(other.rows[1])];
+    }
+}
+
+#[derive(Default)]
+pub struct Regions {
+    pixels: u64,
+    /// Those that the next row could still touch.
+    open: Vec<Region>,
+    closed: Vec<Region>,
+}
+
+impl Regions {
+    pub fn add(&mut self, row: usize, pair: Pair, marks: &[Mark]) {
+        self.closed.extend(self.open.extract_if(.., |region| region.rows[1] + GAP <= row));
+        let (kind, y) = match pair {
+            [Some(_), Some(y)] => (RegionKind::Changed, y),
+            [None, y] => (RegionKind::Inserted, y.unwrap_or(0)),
+            [Some(y), None] => (RegionKind::Deleted, y),
+        };
+        let mut changed = (0..marks.len()).filter(|x| marks[*x] == Mark::Changed).peekable();
+        while let Some(x) = changed.next() {
+            let mut last = x;
+            self.pixels += 1;
+            while let Some(next) = changed.next_if(|next| *next <= last + GAP) {
+                (last, self.pixels) = (next, self.pixels + 1);
+            }
+            let mut run = Region {
+                x,
+                y: y as usize,
+                width: last + 1 - x,
+                height: 1,
+                kind,
+                rows: [row, row + 1],
+            };
+            let touches = |other: &mut Region| {
+                other.kind == kind && other.x <= last + GAP && x < other.x + other.width + GAP
+            };
+            self.open.extract_if(.., touches).for_each(|other| run.absorb(&other));
+            self.open.push(run);
+        }
+    }
+
+    pub fn finish(mut self, area: usize) -> Difference {
+        let mut regions = self.closed;
+        regions.append(&mut self.open);
+        regions.sort_by_key(|region| (region.rows[0], region.x));
+        for extra in regions.split_off(regions.len().min(MOST)) {
+            regions[MOST - 1].absorb(&extra);
+        }
+        Difference {
+            diff_pixels: self.pixels,
+            pixel_diff_percent: 100.0 * self.pixels as f64 / area as f64,
+            changed_regions: regions,
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Takes one tree's pictures, in our browser or by the project's own command.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::LONG;
+use crate::browser::load::Suites;
+use crate::browser::site::Site;
+use crate::browser::{Player, Seat, Settings};
+use crate::check::{self, Shell};
+use crate::engine::{Attempt, Executor, Outcome, Status, TestIndex, Turn};
+use crate::process::{Fault, Worker};
+use crate::project::{Project, write};
+use crate::text;
+
+pub enum Camera {
+    Browser(Suites, Settings),
+    /// A command that is given `BASE_URL` and `SCREENSHOT_DIR`.
+    Command(String),
+}
+
+/// What one test left on one tree.
+#[derive(Default)]
+pub struct Shots {
+    pub pictures: Vec<(String, PathBuf)>,
+    pub failure: Option<Attempt>,
+}
+
+pub struct Capture<'a> {
+    pub project: &'a Project,
+    pub camera: &'a Camera,
+    pub site: &'a Site,
+    /// This tree's own folder, which is new.
+    pub folder: PathBuf,
+    pub shots: RefCell<HashMap<TestIndex, Shots>>,
+}
+
+impl Executor for Capture<'_> {
+    type Slot = (Seat, Worker);
+
+    async fn attempt(
+        &self,
+        (seat, worker): &mut Self::Slot,
+        turn: &Turn<'_>,
+    ) -> Result<Outcome, Fault> {
+        let folder = self.folder.join(crate::browser::attempt_folder(turn));
+        let (mut pictures, base) = (Vec::new(), self.site.url.as_ref());
+        let (attempt, stop) = match self.camera {
+            Camera::Browser(suites, settings) => {
+                let played = Player { settings, base }
+                    .play(seat, &suites.cases[turn.test.index.0 - 1])
+                    .await?;
+                for (name, png) in &played.checkpoints {
+                    let path = folder.join(format!("checkpoint-{}.png", text::file_name(name)));
+                    write::bytes(&path, png)?;
+                    pictures.push((name.clone(), path));
+                }
+                played.record(self.project, &folder)
+            }
+            Camera::Command(command) => {
+                std::fs::create_dir_all(&folder)
+                    .map_err(|cause| crate::error::Error::cannot_write(&folder, &cause))?;
+                let spec = Shell::find(&self.project.root).spec(command, &self.project.root, false);
+                let url = base.map_or("", |url| url.as_str().trim_end_matches('/'));
+                let spec = spec.env("BASE_URL", url).env("SCREENSHOT_DIR", &folder);
+                let ran = check::run(worker, spec, &turn.environment(), LONG).await?;
+                pictures = pictures_in(&folder);
+                let attempt = match ran.failure() {
+                    Some((reason, why)) => Attempt::failed(reason, why),
+                    None => Attempt { status: Status::Passed, ..Attempt::default() },
+                };
+                (
+                    Attempt {
+                        command: Some(text::safe(command)),
+                        exit_code: ran.finished.code(),
+                        output: Some(ran.output.end(40)),
+                        ..attempt
+                    },
+                    None,
+                )
+            }
+        };
+        let failure = Some(attempt.clone()).filter(|attempt| !attempt.status.is_pass());
+        self.shots.borrow_mut().insert(turn.test.index, Shots { pictures, failure });
+        Ok(Outcome { attempt, stop: stop.or(self.site.require_alive().err()) })
+    }
+}
+
+fn pictures_in(folder: &Path) -> Vec<(String, PathBuf)> {
+    let files = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .sort_by_file_path(Path::cmp)
+        .build();
+    let named = |path: PathBuf| {
+        Some((
+            text::safe(path.strip_prefix(folder).ok()?.to_string_lossy().strip_suffix(".png")?),
+            path,
+        ))
+    };
+    files.flatten().map(ignore::DirEntry::into_path).filter_map(named).collect()
+}
