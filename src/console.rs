@@ -43,6 +43,12 @@ pub fn set_color(choice: clap::ColorChoice) {
     COLOR.store(on, Ordering::Relaxed);
 }
 
+/// Whether a person is likely to be looking at stderr.
+pub fn is_watched() -> bool {
+    let in_ci = std::env::var("CI").is_ok_and(|ci| !matches!(&*ci, "" | "0" | "false"));
+    !in_ci && std::io::IsTerminal::is_terminal(&std::io::stderr())
+}
+
 pub fn paint(style: Style, text: impl Display) -> String {
     let style = if COLOR.load(Ordering::Relaxed) { style } else { Style::new() };
     format!("{style}{text}{style:#}")

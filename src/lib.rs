@@ -19,6 +19,7 @@ mod setup;
 #[cfg(test)]
 mod testing;
 mod text;
+mod verify;
 mod visual;
 
 /// Runs the `nvst` command with this process's arguments, and returns its exit code.

@@ -14,7 +14,7 @@ use crate::project::{read, write};
 const USAGE_FILE: &str = "tmp/.usage.json";
 
 const GEMINI_POLICY: &str = r#"[[rule]]
-toolName = ["write_file", "replace", "web_fetch", "google_web_search", "invoke_agent"]
+toolName = [EDIT_TOOLS"web_fetch", "google_web_search", "invoke_agent"]
 decision = "deny"
 priority = 500
 "#;
@@ -25,6 +25,8 @@ pub enum Access {
     Read,
     /// Read, and run commands.
     Shell,
+    /// Read, run commands, and edit files.
+    Edit,
 }
 
 impl Access {
@@ -32,6 +34,7 @@ impl Access {
         match self {
             Self::Read => "read",
             Self::Shell => "shell",
+            Self::Edit => "edit",
         }
     }
 }
@@ -125,6 +128,7 @@ fn claude(spec: Spec, request: &Request<'_>) -> Spec {
     let tools = match request.access {
         Access::Read => "Read,Glob,Grep",
         Access::Shell => "Bash,Read,Glob,Grep",
+        Access::Edit => "Bash,Read,Glob,Grep,Edit,Write",
     };
     // Its default of ten retries takes three minutes, which would turn a 401 into a timeout.
     let retries = std::env::var_os("CLAUDE_CODE_MAX_RETRIES").unwrap_or_else(|| "2".into());
@@ -143,7 +147,7 @@ fn codex(spec: Spec, request: &Request<'_>) -> Spec {
     match request.access {
         Access::Read => spec.args(["--sandbox", "read-only"]),
         // Without the network, tests cannot even use loopback.
-        Access::Shell => spec
+        Access::Shell | Access::Edit => spec
             .args(["--sandbox", "workspace-write"])
             .args(["-c", "sandbox_workspace_write.network_access=true"]),
     }
@@ -151,7 +155,9 @@ fn codex(spec: Spec, request: &Request<'_>) -> Spec {
 
 fn gemini(spec: Spec, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
     let policy = scratch.join("gemini-policy.toml");
-    write::text(&policy, GEMINI_POLICY)?;
+    let edit_tools =
+        if request.access == Access::Edit { "" } else { r#""write_file", "replace", "# };
+    write::text(&policy, &GEMINI_POLICY.replace("EDIT_TOOLS", edit_tools))?;
     // Its narrower grants refuse `$(...)`, so the shell needs `--yolo`, and the policy then
     // takes the edit tools away. An empty `--prompt` would not start inside another Gemini.
     Ok(spec
@@ -170,6 +176,9 @@ fn copilot(spec: Spec, request: &Request<'_>, scratch: &Path) -> Spec {
         Access::Shell => spec
             .args(["--allow-all-paths", "--allow-all-urls"])
             .args(["--available-tools=bash,read_bash,stop_bash,view,grep,glob"]),
+        Access::Edit => spec.args(["--allow-all-paths", "--allow-all-urls"]).args([
+            "--available-tools=bash,read_bash,stop_bash,view,grep,glob,create,edit,apply_patch",
+        ]),
     }
 }
 
@@ -177,7 +186,7 @@ fn opencode(spec: Spec, request: &Request<'_>) -> Spec {
     let grant = |allowed| if allowed { "allow" } else { "deny" };
     // A permission left to prompt for would end the run with no answer.
     let permissions = json!({
-        "edit": "deny",
+        "edit": grant(request.access == Access::Edit),
         "bash": grant(request.access != Access::Read),
         "webfetch": "deny",
         "task": "deny",

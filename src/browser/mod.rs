@@ -10,9 +10,11 @@ mod settings;
 pub mod site;
 mod steps;
 pub mod suite;
+mod visit;
 
 pub use case::{Player, Seat};
 pub use device::Device;
 pub use driver::Brand;
 pub use execute::{Options, attempt_folder, execute};
 pub use settings::{BaseUrl, BrowserConfig, Settings};
+pub use visit::Visit;

@@ -28,6 +28,11 @@ pub struct Site {
 }
 
 impl Site {
+    /// An app that somebody else runs.
+    pub fn existing(url: Url) -> Self {
+        Self { url: Some(url), server: None }
+    }
+
     /// Starts the configured server in `dir`, or makes sure that what `cases` open is there.
     pub async fn open(config: &BrowserConfig, dir: &Path, cases: &[&Case]) -> Result<Self> {
         let url = config.base_url.clone().map(|base| base.0);

@@ -8,9 +8,9 @@ mod vacuous;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::engine::Reason;
+use crate::engine::{Attempt, Evidence, Reason, Status};
 use crate::process::{self, Capture, Fault, Finished, Spec, Worker};
-use crate::text::Timeout;
+use crate::text::{self, Timeout};
 use no_tests::Tally;
 
 /// The shell that checks run in.
@@ -67,6 +67,19 @@ pub async fn run(
 }
 
 impl Ran {
+    /// The attempt that consists of this check alone.
+    pub fn attempt(&self, command: &str) -> Attempt {
+        let passed = || Attempt { status: Status::Passed, ..Attempt::default() };
+        Attempt {
+            command: Some(text::safe(command)),
+            exit_code: self.finished.code(),
+            signal: self.finished.signal(),
+            output: (!self.output.is_empty()).then(|| self.output.end(40)),
+            evidence: Some(Evidence::Check),
+            ..self.failure().map_or_else(passed, |(reason, why)| Attempt::failed(reason, why))
+        }
+    }
+
     /// Why the check failed, if it did.
     pub fn failure(&self) -> Option<(Reason, String)> {
         if self.finished.timed_out {

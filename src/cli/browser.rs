@@ -70,6 +70,7 @@ impl BrowserFlags {
                 passes: 1,
                 workers: self.run.workers(config.workers, 4),
                 fail_fast: self.run.fail_fast,
+                afresh: false,
             },
             fail_on_flaky: self.run.fail_on_flaky,
             output_dir: self.output_dir.as_deref().map(project::resolve),

@@ -5,6 +5,7 @@ mod compare;
 mod history;
 mod run_flags;
 mod test_plan;
+mod verify;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ enum Command {
     /// Run tests
     #[command(subcommand)]
     Execute(Box<Execute>),
+    /// Run the checks that the present change needs
+    Verify(Box<verify::Args>),
     /// Record that something has been reviewed
     #[command(subcommand)]
     Approve(Approve),
@@ -166,6 +169,7 @@ fn run(cli: Cli) -> Result<Exit> {
                 visual::approve(&Project::open()?, &names)
             }
             Command::Compare(args) => args.run(),
+            Command::Verify(args) => args.run().await,
             Command::Doctor => setup::doctor().await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -100,6 +100,7 @@ impl Args {
                 passes: self.iterations.or(config.iterations).map_or(1, u32::from),
                 workers: self.run.workers(config.workers, 1),
                 fail_fast: self.run.fail_fast,
+                afresh: false,
             },
             timeout: self.timeout.or(config.timeout).unwrap_or(TIMEOUT),
             // `--timeout` covers the agent call too, and a flag outranks the config.

@@ -73,6 +73,9 @@ pub struct Policy {
     pub passes: u32,
     pub workers: usize,
     pub fail_fast: bool,
+    /// Earlier attempts in this run were at other code, and do not count.
+    #[serde(skip)]
+    pub afresh: bool,
 }
 
 impl Policy {
@@ -93,7 +96,9 @@ pub async fn dispatch<E: Executor>(run: &Run, executor: &E, tests: &[&Test], pol
     let mut waiting = Vec::new();
     for test in tests {
         // A resumed run has attempts already.
-        let spends = |attempt: &&Attempt| attempt.reason.is_none_or(Reason::spends_attempt);
+        let spends = |attempt: &&Attempt| {
+            !policy.afresh && attempt.reason.is_none_or(Reason::spends_attempt)
+        };
         let spent = run.results().attempts(test.index).iter().filter(spends).count() as u64;
         if spent < policy.allowed_by(policy.passes) {
             run.await_test(test.index);

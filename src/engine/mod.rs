@@ -10,6 +10,7 @@ mod run;
 mod selection;
 pub mod signals;
 
+pub(crate) use attempt::display_as_json;
 pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
 pub use dispatch::{Executor, Outcome, Policy, Turn, dispatch};
 pub use evidence::{

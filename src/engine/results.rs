@@ -39,6 +39,7 @@ pub enum Kind {
     TestPlan,
     BrowserTests,
     VisualTests,
+    Verify,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +49,9 @@ pub enum NotRunReason {
     Stopped,
     Interrupted,
     Pending,
+    /// Only a step of `verify` has this reason, or the next: there is nothing to run it with.
+    Unavailable,
+    Deferred,
 }
 
 display_as_json!(Kind, NotRunReason);
@@ -264,16 +268,28 @@ impl Results {
         let mut attempts = self.take(test.index).map(|old| old.attempts).unwrap_or_default();
         let failed_before =
             attempts.iter().filter_map(|a| a.reason).any(Reason::counts_against_test);
-        self.summary.agent_calls += u64::from(last.agent_calls);
-        self.summary.usage = Usage::sum(self.summary.usage, last.usage);
+        self.charge(&last);
         let mut result = TestResult::new(test, &last);
-        result.flaky = last.status.is_pass() && failed_before;
+        result.flaky = last.status.is_pass() && failed_before && self.kind != Kind::Verify;
         if result.flaky && self.kind == Kind::BrowserTests {
             result.status = Status::PassedWithRetry;
         }
         attempts.reserve_exact(1);
         attempts.push(last);
         self.insert(TestResult { attempts, ..result });
+    }
+
+    /// Lists a test as not run, whatever result it had.
+    pub fn withdraw(&mut self, test: &Test, reason: NotRunReason) {
+        self.take(test.index);
+        self.enrol(&[test], &[]);
+        self.not_run.entry(test.index).and_modify(|entry| entry.reason = reason);
+    }
+
+    /// Adds an agent call to the run's cost.
+    pub fn charge(&mut self, call: &Attempt) {
+        self.summary.agent_calls += u64::from(call.agent_calls);
+        self.summary.usage = Usage::sum(self.summary.usage, call.usage);
     }
 
     /// Records that a test was left out on purpose.

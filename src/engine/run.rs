@@ -87,6 +87,16 @@ impl Run {
         }
     }
 
+    /// Lists a test as not run, whatever result it had.
+    pub fn withdraw(&self, test: &Test, reason: NotRunReason) {
+        self.state.borrow_mut().results.withdraw(test, reason);
+    }
+
+    /// Adds to the run's cost an agent call that belongs to no attempt.
+    pub fn charge(&self, call: &Attempt) {
+        self.state.borrow_mut().results.charge(call);
+    }
+
     pub(super) fn await_test(&self, test: TestIndex) {
         self.state.borrow_mut().unsettled.insert(test);
     }
@@ -103,6 +113,22 @@ impl Run {
 
     /// Closes the run. `flaky_fails` makes a pass that needed another attempt fail it.
     pub fn finish(self, flaky_fails: bool) -> (Results, Result<Exit>) {
+        self.close(|results| {
+            let flaky = flaky_fails && results.summary.flaky > 0;
+            if results.complete && results.summary.failed == 0 && !flaky {
+                Exit::Passed
+            } else {
+                Exit::Failed
+            }
+        })
+    }
+
+    /// Closes a run in which not every failure counts, with the exit code that its command chose.
+    pub fn finish_with(self, exit: Exit) -> (Results, Result<Exit>) {
+        self.close(|_| exit)
+    }
+
+    fn close(self, judge: impl FnOnce(&Results) -> Exit) -> (Results, Result<Exit>) {
         let duration = self.elapsed();
         let mut state = self.state.into_inner();
         let interrupted = state.stop.as_ref().is_some_and(is_signal);
@@ -116,9 +142,7 @@ impl Run {
         results.finished_at = Some(Timestamp::now());
         results.summary.duration_ms = duration;
         results.conclude();
-        let flaky = flaky_fails && results.summary.flaky > 0;
-        let passed = results.complete && results.summary.failed == 0 && !flaky;
-        let exit = if passed { Exit::Passed } else { Exit::Failed };
+        let exit = judge(results);
 
         for at in 0..state.listeners.len() {
             let stop = state.stop.as_ref();

@@ -34,6 +34,10 @@ impl Package {
         self.manifest["scripts"][name].as_str().filter(|body| !body.contains("no test specified"))
     }
 
+    pub fn depends_on(&self, name: &str) -> bool {
+        ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][name].is_null())
+    }
+
     /// The command that runs the first of these scripts that exists.
     pub fn run(&self, names: &[&str]) -> Option<String> {
         Some(match *names.iter().find(|name| self.script(name).is_some())? {
@@ -45,7 +49,7 @@ impl Package {
 }
 
 fn holds(root: &Path, file: &str, pattern: &regex::Regex) -> bool {
-    read::optional(&root.join(file)).ok().flatten().is_some_and(|text| pattern.is_match(&text))
+    read::lossy(&root.join(file)).is_some_and(|text| pattern.is_match(&text))
 }
 
 fn uses_pytest(root: &Path) -> bool {
@@ -78,14 +82,58 @@ fn python_tool(root: &Path, tool: &str) -> String {
     }
 }
 
+fn when(root: &Path, file: &str, command: &str) -> Option<String> {
+    root.join(file).exists().then(|| command.to_owned())
+}
+
+/// A Python tool that the project has configured, in `pyproject.toml` or one of `files`.
+fn configured(root: &Path, tool: &str, files: &[&str], arguments: &str) -> Option<String> {
+    let has_table = read::lossy(&root.join("pyproject.toml"))
+        .is_some_and(|text| text.contains(&format!("[tool.{tool}")));
+    (has_table || files.iter().any(|file| root.join(file).exists()))
+        .then(|| python_tool(root, tool) + arguments)
+}
+
+pub fn typecheck_commands(root: &Path) -> Vec<String> {
+    let tsc = || {
+        when(root, "tsconfig.json", "").and(when(
+            root,
+            "node_modules/.bin/tsc",
+            "node_modules/.bin/tsc --noEmit",
+        ))
+    };
+    let node = Package::at(root)
+        .and_then(|package| package.run(&["typecheck", "type-check", "check-types"]))
+        .or_else(tsc);
+    let python = configured(root, "mypy", &["mypy.ini"], " .")
+        .or_else(|| configured(root, "pyright", &["pyrightconfig.json"], ""));
+    let go = when(root, "go.mod", "go build -o /dev/null ./...");
+    [node, when(root, "Cargo.toml", "cargo check --all-targets"), go, python]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+pub fn lint_commands(root: &Path) -> Vec<String> {
+    let node = Package::at(root).and_then(|package| package.run(&["lint"]));
+    let python = configured(root, "ruff", &["ruff.toml", ".ruff.toml"], " check .")
+        .or_else(|| configured(root, "flake8", &[".flake8"], ""));
+    let rust = when(root, "Cargo.toml", "cargo clippy --all-targets -- -D warnings");
+    [node, rust, when(root, "go.mod", "go vet ./..."), python].into_iter().flatten().collect()
+}
+
 /// Each test command of the project at `root`.
 pub fn test_commands(root: &Path) -> Vec<String> {
-    let when = |file: &str, command: &str| root.join(file).exists().then(|| command.to_owned());
     let node = Package::at(root).and_then(|package| {
         package.run(&["test"]).or_else(|| (package.manager == "bun").then(|| "bun test".into()))
     });
     let python = uses_pytest(root).then(|| python_tool(root, "pytest"));
-    let found = [node, when("Cargo.toml", "cargo test"), when("go.mod", "go test ./..."), python];
+    let found = [
+        node,
+        when(root, "Cargo.toml", "cargo test"),
+        when(root, "go.mod", "go test ./..."),
+        python,
+    ];
     let mut commands: Vec<_> = found.into_iter().flatten().collect();
     // Beside another runner, `make test` usually just calls it.
     let makefiles = ["Makefile", "makefile", "GNUmakefile"];

@@ -4,6 +4,7 @@
 //! see no change in a snapshot of its own, and could pass on the edited code.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use tokio::sync::Mutex;
 
@@ -29,6 +30,8 @@ pub struct Guard {
 struct Watch {
     camera: Camera,
     baseline: Snapshot,
+    /// When the latest comparison began.
+    compared: Instant,
     agents: usize,
     agent_checks: usize,
     /// Once set, it is held against every attempt that ends later.
@@ -40,7 +43,14 @@ impl Guard {
     pub fn new(root: &Path, camera: Option<Camera>) -> Self {
         let watch = camera.map(|camera| {
             let baseline = Snapshot::default();
-            Mutex::new(Watch { camera, baseline, agents: 0, agent_checks: 0, changes: Vec::new() })
+            Mutex::new(Watch {
+                camera,
+                baseline,
+                compared: Instant::now(),
+                agents: 0,
+                agent_checks: 0,
+                changes: Vec::new(),
+            })
         });
         Self { root: root.to_owned(), watch }
     }
@@ -53,8 +63,8 @@ impl Guard {
     ) -> Result<(T, Vec<Change>)> {
         let Some(watch) = &self.watch else { return Ok((work.await, Vec::new())) };
         watch.lock().await.enter(actor).await?;
-        let result = work.await;
-        Ok((result, watch.lock().await.leave(actor).await?))
+        let (result, ended) = (work.await, Instant::now());
+        Ok((result, watch.lock().await.leave(actor, ended).await?))
     }
 
     /// Lets nvst itself write a watched file.
@@ -79,8 +89,10 @@ impl Watch {
         Ok(())
     }
 
-    async fn leave(&mut self, actor: Actor) -> Result<Vec<Change>> {
-        if self.changes.is_empty() && !self.is_idle() {
+    async fn leave(&mut self, actor: Actor, ended: Instant) -> Result<Vec<Change>> {
+        // A comparison that another attempt began while this one waited its turn serves both.
+        if self.changes.is_empty() && !self.is_idle() && self.compared <= ended {
+            self.compared = Instant::now();
             let now = self.camera.take().await?;
             self.changes = now.changes_since(&self.baseline);
             if self.agents == 0 {

@@ -35,6 +35,13 @@ pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// A file that is only glanced at: `None` unless it can be read, whatever its encoding.
+pub fn lossy(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    File::open(path).ok()?.take(LIMIT).read_to_end(&mut bytes).ok()?;
+    Some(decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
 pub fn missing(path: &Path) -> Error {
     Error::invalid(format!("{} does not exist", text::path(path)))
 }

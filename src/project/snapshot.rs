@@ -63,6 +63,15 @@ pub enum Change {
     HeadMoved,
 }
 
+impl Change {
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::New(path) | Self::Edited(path) | Self::Gone(path) => Some(path),
+            Self::HeadMoved => None,
+        }
+    }
+}
+
 impl Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

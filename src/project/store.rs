@@ -77,7 +77,7 @@ impl Store {
         runs
     }
 
-    fn create(&self) -> Result<()> {
+    pub fn create(&self) -> Result<()> {
         let ignore = self.path().join(".gitignore");
         if ignore.exists() { Ok(()) } else { write::text(&ignore, "*\n") }
     }

@@ -14,13 +14,21 @@ impl Listener for LogLines {
                 format!("iteration=it_{} test_index={}", results.iteration, test.index)
             }
             Kind::BrowserTests | Kind::VisualTests => {
-                // An id stays one word, so that the line can be split at spaces.
-                let id = test.id.0.replace('%', "%25").replace(char::is_whitespace, "%20");
-                format!("suite={} test={id}", test.suite.as_deref().unwrap_or_default())
+                format!(
+                    "suite={} test={}",
+                    test.suite.as_deref().unwrap_or_default(),
+                    one_word(&test.id.0)
+                )
             }
+            Kind::Verify => format!("step={}", one_word(&test.id.0)),
         };
         let outcome = if attempt.status.is_pass() { "passed" } else { "failed" };
         console::print(format_args!("{which} attempt={} outcome={outcome}", attempt.attempt));
         Ok(())
     }
+}
+
+/// So that a line can be split at spaces.
+fn one_word(id: &str) -> String {
+    id.replace('%', "%25").replace(char::is_whitespace, "%20")
 }

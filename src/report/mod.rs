@@ -31,6 +31,8 @@ use crate::text;
 
 /// The outputs that every kind of run has.
 pub struct Outputs {
+    /// Off where stdout is needed for something else.
+    pub log_lines: bool,
     targets: Vec<Target>,
     history: PathBuf,
     root: PathBuf,
@@ -39,6 +41,7 @@ pub struct Outputs {
 impl Outputs {
     pub fn new(project: &Project, targets: &[Target]) -> Self {
         Self {
+            log_lines: true,
             targets: targets.to_vec(),
             history: history::path(project),
             root: project.root.clone(),
@@ -74,12 +77,12 @@ impl Outputs {
         targets.extend(Target::all_in(&folder.path));
         let reports =
             files::Reports { targets, trends: recorder.trends(), root: self.root.clone() };
-        let mut listeners: Vec<Box<dyn Listener>> = vec![
-            Box::new(Journal::open(folder)?),
-            Box::new(log_lines::LogLines),
-            Box::new(recorder),
-            Box::new(reports),
-        ];
+        let mut listeners: Vec<Box<dyn Listener>> = vec![Box::new(Journal::open(folder)?)];
+        if self.log_lines {
+            listeners.push(Box::new(log_lines::LogLines));
+        }
+        listeners.push(Box::new(recorder));
+        listeners.push(Box::new(reports));
         listeners.extend(own);
         listeners.push(Box::new(progress::Progress::default()));
         listeners.push(Box::new(terminal::Terminal { report: Format::Html.path_in(&folder.path) }));

@@ -1,7 +1,6 @@
 //! Live progress on a terminal: what is running and for how long, the counts, and the time left.
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -45,8 +44,7 @@ impl Listener for Progress {
 
 impl Live {
     fn start(results: &Results) -> Option<Self> {
-        let in_ci = std::env::var("CI").is_ok_and(|ci| !matches!(&*ci, "" | "0" | "false"));
-        if in_ci || !std::io::stderr().is_terminal() {
+        if !console::is_watched() {
             return None;
         }
         let pending = results.not_run.values().filter(|test| test.reason == NotRunReason::Pending);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::words;
 use crate::console::{self, BAD, FAINT, GOOD, NOTE, paint};
 use crate::engine::{
-    Attempt, Coverage, Event, Evidence, Listener, NotRunReason, Results, TestId, TestResult,
+    Attempt, Coverage, Event, Evidence, Kind, Listener, NotRunReason, Results, TestId, TestResult,
 };
 use crate::error::Result;
 use crate::text;
@@ -20,6 +20,8 @@ pub struct Terminal {
 impl Listener for Terminal {
     fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
         match event {
+            // `verify` has just shown its plan.
+            Event::RunStarted if results.kind == Kind::Verify => {}
             Event::RunStarted => console::say(opening(results)),
             Event::Notice { test, text } => {
                 let notice = text::indent(&text::safe(&format!("{}: {text}", test.id)), MARGIN);

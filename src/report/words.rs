@@ -17,10 +17,11 @@ pub fn verdict(results: &Results) -> &'static str {
 pub fn title(results: &Results) -> String {
     let what = match results.kind {
         Kind::TestPlan => format!("Test plan it_{}", results.iteration),
+        Kind::Verify => "Checks of the change".into(),
         Kind::BrowserTests => "Browser tests".into(),
         Kind::VisualTests => match &results.commits {
             Some(commits) => format!(
-                "Visual tests of {:.7} against {} at {:.7}",
+                "Visual tests of the working tree on {:.7} against {} at {:.7}",
                 commits.current, commits.base_branch, commits.base
             ),
             None => "Visual tests".into(),

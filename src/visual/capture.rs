@@ -9,7 +9,7 @@ use crate::browser::load::Suites;
 use crate::browser::site::Site;
 use crate::browser::{Player, Seat, Settings};
 use crate::check::{self, Shell};
-use crate::engine::{Attempt, Executor, Outcome, Status, TestIndex, Turn};
+use crate::engine::{Attempt, Executor, Outcome, TestIndex, Turn};
 use crate::process::{Fault, Worker};
 use crate::project::{Project, write};
 use crate::text;
@@ -66,19 +66,7 @@ impl Executor for Capture<'_> {
                 let spec = spec.env("BASE_URL", url).env("SCREENSHOT_DIR", &folder);
                 let ran = check::run(worker, spec, &turn.environment(), LONG).await?;
                 pictures = pictures_in(&folder);
-                let attempt = match ran.failure() {
-                    Some((reason, why)) => Attempt::failed(reason, why),
-                    None => Attempt { status: Status::Passed, ..Attempt::default() },
-                };
-                (
-                    Attempt {
-                        command: Some(text::safe(command)),
-                        exit_code: ran.finished.code(),
-                        output: Some(ran.output.end(40)),
-                        ..attempt
-                    },
-                    None,
-                )
+                (ran.attempt(command), None)
             }
         };
         let failure = Some(attempt.clone()).filter(|attempt| !attempt.status.is_pass());

@@ -25,5 +25,6 @@ mod saved_forms;
 mod setup;
 mod shards;
 mod verdicts;
+mod verify;
 mod visual;
 mod workers;

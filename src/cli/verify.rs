@@ -1,0 +1,124 @@
+//! The flags of `nvst verify`.
+
+use std::path::PathBuf;
+
+use super::run_flags::ReportFlags;
+use crate::agent::{self, Agent};
+use crate::error::{Exit, Result};
+use crate::project::Project;
+use crate::text::Timeout;
+use crate::verify::{self, BrowserScope, DeviceScope};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The provider that acts as critic, tester, fixer and auditor
+    #[arg(long, value_name = "PROVIDER", default_value = agent::NONE)]
+    agent: String,
+
+    /// The model, handed to the provider
+    #[arg(long)]
+    model: Option<String>,
+
+    /// Compare with the commit where HEAD parted from REF
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+
+    /// Take these as the changed files, and ask git nothing
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "base")]
+    files: Vec<PathBuf>,
+
+    /// The rules [default: docs/test-activity-rules.json, else the user's, else built in]
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+
+    /// Show the plan and its reasons, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Print the plan and the outcome as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Add unit tests and every critic that the rules name
+    #[arg(long)]
+    full: bool,
+
+    /// Bypass a step for this run; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    skip: Vec<String>,
+
+    /// Let the fixer edit the project to mend a failing step
+    #[arg(long)]
+    fix: bool,
+
+    /// Let the testers write tests for the change
+    #[arg(long)]
+    write_tests: bool,
+
+    /// Also run the end-to-end tests that were put off
+    #[arg(long)]
+    complete: bool,
+
+    /// Browsers for end-to-end tests; the choice is stored
+    #[arg(long, value_name = "SCOPE")]
+    browsers: Option<BrowserScope>,
+
+    /// Devices for end-to-end tests; the choice is stored
+    #[arg(long, value_name = "SCOPE")]
+    devices: Option<DeviceScope>,
+
+    /// Also have the pages' looks audited
+    #[arg(long)]
+    audit: bool,
+
+    /// Audit only the findings that are still open
+    #[arg(long, requires = "audit")]
+    recheck: bool,
+
+    /// Act as a coding agent's Stop hook
+    #[arg(long, conflicts_with_all = ["json", "dry_run"])]
+    hook: bool,
+
+    /// The limit for each step
+    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    timeout: Timeout,
+
+    #[command(flatten)]
+    reports: ReportFlags,
+}
+
+impl Args {
+    pub async fn run(self) -> Result<Exit> {
+        // Or the hook would fire inside nvst's own agent calls.
+        if self.hook && std::env::var_os("NVST_RUN_ID").is_some() {
+            return Ok(Exit::Passed);
+        }
+        let mut project = Project::open()?;
+        project.root = verify::find_root(&project.root).to_owned();
+        let mut options = verify::Options {
+            agent: Agent::choose(&self.agent, self.model, &project)?,
+            base: self.base,
+            files: self.files,
+            rules: self.rules,
+            dry_run: self.dry_run,
+            json: self.json,
+            full: self.full,
+            skip: self.skip,
+            fix: self.fix,
+            write_tests: self.write_tests,
+            complete: self.complete,
+            browsers: self.browsers,
+            devices: self.devices,
+            audit: self.audit,
+            recheck: self.recheck,
+            hook: self.hook,
+            timeout: self.timeout,
+            reports: self.reports.targets(),
+        };
+        if self.hook {
+            verify::hook(&project, &mut options).await
+        } else {
+            verify::verify(&project, &mut options).await
+        }
+    }
+}

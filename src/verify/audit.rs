@@ -1,0 +1,213 @@
+//! The visual audit: nvst takes the pictures, an auditor finds the faults, and nvst keeps the list.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::findings::{self, Finding, Progress, Severity};
+use super::helper::{self, Helper, Job};
+use super::steps::{AUDIT, Work};
+use super::{Context, routes};
+use crate::agent::Access;
+use crate::browser::site::Site;
+use crate::browser::{Device, Seat, Settings, Visit};
+use crate::engine::{Attempt, Reason, Turn, Usage};
+use crate::error::Result;
+use crate::process::{Fault, Worker};
+use crate::project::json::Document;
+use crate::project::read;
+use crate::project::write::{self, Durability};
+use crate::text::{self, pattern};
+
+pub const FOLDER: &str = ".tmp/visual-audit";
+const AUDITOR: &str = "visual-auditor";
+const SKILL: &str = include_str!("prompts/auditor.md");
+const VIEWPORTS: [(&str, Device); 2] = [("desktop", Device::DESKTOP), ("phone", Device::PHONE)];
+const MENU: &str = ":is(header, nav) button[aria-expanded=false], button[aria-label*=menu i]";
+
+pub fn is_wanted(context: &Context<'_>) -> bool {
+    context.options.audit || context.profile.always_include.iter().any(|name| name == AUDIT)
+}
+
+pub fn is_recommended(changed: &[&str]) -> bool {
+    let is_showy = |path: &&str| {
+        pattern!(r"(?i)(^|/)(nav|help|diagram|marketing|landing)[^/]*(/.*)?\.([jt]sx|vue|svelte|astro|html|mdx|svg|css)$").is_match(path)
+    };
+    changed.iter().filter_map(|path| routes::of_file(path)).count() >= 2
+        || changed.iter().any(is_showy)
+}
+
+pub fn work(context: &Context<'_>) -> Result<Work, String> {
+    if is_wanted(context) {
+        Helper::find(context, AUDITOR).map(Work::Audit)
+    } else {
+        Ok(Work::OpenFindings)
+    }
+}
+
+pub fn stored(context: &Context<'_>) -> Result<Vec<Finding>> {
+    let Some(document) = Document::optional(&context.root().join(FOLDER).join("findings.json"))?
+    else {
+        return Ok(Vec::new());
+    };
+    Vec::deserialize(&document.value["findings"]).map_err(|why| document.error_at("/findings", why))
+}
+
+/// A list that cannot be read may hold one.
+pub fn has_open_critical(context: &Context<'_>) -> bool {
+    let is_grave = |finding: &Finding| {
+        finding.status == Progress::Open && finding.severity == Severity::Critical
+    };
+    stored(context).map_or(true, |findings| findings.iter().any(is_grave))
+}
+
+fn viewport_of(finding: &Finding) -> Option<&'static str> {
+    Some(if pattern!("(?i)phone|mobile|^3[0-9]{2}").is_match(finding.text("viewport")?) {
+        "phone"
+    } else {
+        "desktop"
+    })
+}
+
+pub async fn run(
+    context: &Context<'_>,
+    auditor: &Helper,
+    site: &Site,
+    worker: &mut Worker,
+    turn: &Turn<'_>,
+) -> Result<Attempt, Fault> {
+    let folder = context.root().join(FOLDER);
+    write::text(&folder.join(".gitignore"), "*\n")?;
+    let (mut all, recheck) = (stored(context)?, context.options.recheck);
+    let open = all.iter().filter(|finding| finding.status == Progress::Open);
+    let pages: BTreeSet<String> = if recheck {
+        open.map(|finding| finding.page.clone()).collect()
+    } else {
+        routes::list(context, None).into_iter().collect()
+    };
+    if recheck && pages.is_empty() {
+        return Err(crate::error::Error::blocked("there is no open finding to check again")
+            .hint("Run `nvst verify --audit` first.")
+            .into());
+    }
+    let (mut total, mut seats) = (Attempt::default(), [Seat::default(), Seat::default()]);
+    for page in pages {
+        let earlier: Vec<_> = all
+            .iter()
+            .filter(|finding| finding.page == page && finding.status == Progress::Open)
+            .cloned()
+            .collect();
+        let is_due = |name: &str| {
+            !recheck
+                || earlier.iter().any(|finding| viewport_of(finding).is_none_or(|own| own == name))
+        };
+        let mut pictures = Vec::new();
+        for ((name, device), seat) in
+            VIEWPORTS.into_iter().zip(&mut seats).filter(|((name, _), _)| is_due(name))
+        {
+            pictures.extend(photograph(context, seat, site, &page, name, device).await?);
+        }
+        let brief = format!(
+            "{}\npage: {}\nscreenshots: {}\nearlierFindings: {}\n",
+            helper::context_block(context, None),
+            json!(page),
+            json!(pictures),
+            json!(earlier)
+        );
+        let job = Job {
+            skill: SKILL,
+            access: Access::Read,
+            brief,
+            format: findings::FORMAT,
+            images: &pictures,
+            environment: &turn.environment(),
+        };
+        let heard = auditor.call(context, worker, &job).await?;
+        (total.agent_calls, total.usage) = (
+            total.agent_calls + heard.attempt.agent_calls,
+            Usage::sum(total.usage, heard.attempt.usage),
+        );
+        let found = match findings::read(&heard.message) {
+            Ok(found) => found,
+            Err(why) => {
+                let why = heard.attempt.message.unwrap_or(why);
+                return Ok(Attempt {
+                    reason: Some(Reason::AgentError),
+                    message: Some(format!("the auditor failed on {page}: {why}")),
+                    ..total
+                });
+            }
+        };
+        take_in(&mut all, found, &page, &pictures, recheck, context);
+        write::json(&folder.join("findings.json"), Durability::Synced, &json!({"findings": all}))?;
+    }
+    let is_cited = |file: &PathBuf| {
+        all.iter()
+            .any(|finding| finding.text("screenshot") == Some(&context.project.relative(file)))
+    };
+    read::files_in(&folder, "png")?
+        .iter()
+        .filter(|file| !is_cited(file))
+        .for_each(|file| write::discard(file));
+    Ok(findings::judge(all, Severity::Critical, total))
+}
+
+/// The page at one width, and on a phone with its menu open too.
+async fn photograph(
+    context: &Context<'_>,
+    seat: &mut Seat,
+    site: &Site,
+    page: &str,
+    viewport: &str,
+    device: Device,
+) -> Result<Vec<PathBuf>> {
+    let settings = Settings { device, ..context.project.config.browser.settings(context.root())? };
+    let (mut visit, mut pictures) = (Visit::open(seat, &settings, site, page).await?, Vec::new());
+    for state in ["", "-menu"] {
+        if state.is_empty() || (device.mobile.is_some() && visit.click(MENU).await) {
+            let path = context
+                .root()
+                .join(FOLDER)
+                .join(format!("{viewport}{state}-{}.png", text::file_name(page)));
+            write::bytes(&path, &visit.picture().await?)?;
+            pictures.push(path);
+        }
+    }
+    visit.close(seat).await;
+    Ok(pictures)
+}
+
+/// A full audit replaces a page's findings. In a recheck, one that goes unmentioned stays open.
+fn take_in(
+    all: &mut Vec<Finding>,
+    found: Vec<Finding>,
+    page: &str,
+    pictures: &[PathBuf],
+    recheck: bool,
+    context: &Context<'_>,
+) {
+    all.retain(|finding| recheck || finding.page != page);
+    for mut finding in found {
+        if recheck {
+            let is_same = |old: &&mut Finding| {
+                old.page == page && old.rest.get("id") == finding.rest.get("id")
+            };
+            all.iter_mut().filter(is_same).for_each(|old| old.status = finding.status);
+            continue;
+        }
+        let is_taken = |id: &String| all.iter().any(|other| other.text("id") == Some(id));
+        let prefix = viewport_of(&finding).unwrap_or_default();
+        let picture = pictures.iter().find(|path| {
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+        });
+        finding
+            .rest
+            .insert("id".into(), (1..).map(|n| format!("VA-{n}")).find(|id| !is_taken(id)).into());
+        finding
+            .rest
+            .insert("screenshot".into(), picture.map(|path| context.project.relative(path)).into());
+        all.push(Finding { page: page.into(), ..finding });
+    }
+}

@@ -1,0 +1,108 @@
+//! What to do after a pass: a menu on a terminal, and elsewhere the same as commands.
+
+use std::io::IsTerminal;
+
+use serde_json::Value;
+
+use super::changes::ChangeSet;
+use super::queue::{self, Queue};
+use super::{Context, Next, fix};
+use crate::engine::signals;
+use crate::error::{Exit, Result};
+use crate::project::git::Git;
+use crate::{console, text};
+
+pub const GENERATOR: &str = "e2e-playwright";
+
+pub fn is_interactive(context: &Context<'_>) -> bool {
+    !context.options.json
+        && !context.options.hook
+        && std::io::stdin().is_terminal()
+        && console::is_watched()
+}
+
+pub fn agent_name<'a>(context: &'a Context<'_>) -> &'a str {
+    context.options.agent.as_ref().map_or("claude", |agent| &agent.name)
+}
+
+pub fn as_commands(context: &Context<'_>, state: &Value) -> Vec<String> {
+    let generate = context
+        .profile
+        .has_ui
+        .then(|| format!("nvst verify --write-tests --complete --agent {}", agent_name(context)));
+    let complete = (Queue::E2e.size(state) > 0).then(|| "nvst verify --complete".to_owned());
+    let commit =
+        if context.profile.auto_commit { "git add -A && git commit" } else { "git add -A" };
+    generate.into_iter().chain(complete).chain([commit.to_owned()]).collect()
+}
+
+/// A line from the terminal; empty at its end.
+async fn ask(question: &str) -> Result<String> {
+    console::say(question);
+    let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next().and_then(Result::ok));
+    signals::or_interrupted(async {
+        Ok(line.await.ok().flatten().unwrap_or_default().trim().to_owned())
+    })
+    .await
+}
+
+pub async fn offer(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
+    let story = context
+        .state
+        .at("/activePrd/currentStory")
+        .as_str()
+        .filter(|_| !context.state.at("/currentTask").is_null());
+    while is_interactive(context) {
+        let back = if story.is_some() { "  [R] return to the PRD" } else { "" };
+        match (
+            &*ask(&format!("\n[E] write end-to-end tests  [C] commit  [N] next task{back}"))
+                .await?
+                .to_uppercase(),
+            story,
+        ) {
+            ("E", _) => match generate(context, changes).await {
+                Err(error) if error.exit == Exit::Blocked => console::report(&error),
+                other => return other,
+            },
+            ("C", _) => return commit(context).await,
+            ("R", Some(story)) => {
+                console::say(text::safe(&format!("Go on with story {story}.")));
+                break;
+            }
+            ("N" | "", _) => break,
+            _ => {}
+        }
+    }
+    Ok(Next::Exit(Exit::Passed))
+}
+
+async fn generate(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
+    fix::generate(context, None, Queue::E2e, &[GENERATOR], changes).await?;
+    let in_prd = queue::in_prd(&context.state);
+    let later = if in_prd { "  [D] defer to the end of the PRD" } else { "" };
+    let choice =
+        ask(&format!("[R] run them now  [S] save them for later{later}")).await?.to_uppercase();
+    queue::defer(&context.state, [], in_prd && choice == "D")?;
+    if choice != "R" {
+        return Ok(Next::Exit(Exit::Passed));
+    }
+    Ok(Next::RunQueue)
+}
+
+async fn commit(context: &Context<'_>) -> Result<Next> {
+    let mut git = Git::require(context.root(), "There is nothing to commit to.")?;
+    git.must(&["add", "-A", "--", "."]).await?;
+    let task = context.state.at("/currentTask/description").as_str().map(str::to_owned);
+    let message = match task {
+        _ if !context.profile.auto_commit => String::new(),
+        Some(task) => task,
+        None => ask("The commit's message:").await?,
+    };
+    if message.is_empty() {
+        console::say("The changes are staged, and not committed.");
+    } else {
+        git.must(&["commit", "--quiet", "--message", &message]).await?;
+        console::say("Committed.");
+    }
+    Ok(Next::Exit(Exit::Passed))
+}

@@ -1,0 +1,105 @@
+//! What critics, auditors and the quality checks report.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::agent::answer;
+use crate::engine::{Attempt, Reason, Status};
+use crate::text;
+
+/// Not valid JSON, so that repeating it answers nothing.
+pub const FORMAT: &str = "End with one JSON object: {\"findings\": [{\"severity\": <\"critical\", \"high\", \
+    \"medium\" or \"low\">, \"page\": <the file and line, or the page's path>, \"viewport\": <for a page: \
+    \"desktop\" or \"phone\">, \"check\": <its kind>, \"impact\": <what goes wrong>, \"fix\": <what to do>}]}. \
+    The list may be empty.";
+
+/// The worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Critical,
+    High,
+    Medium,
+    Low,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Progress {
+    #[default]
+    Open,
+    Resolved,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    #[serde(alias = "file")]
+    pub page: String,
+    pub impact: String,
+    pub fix: String,
+    #[serde(default)]
+    pub status: Progress,
+    /// `id`, `viewport`, `check`, `screenshot` and whatever else came with it.
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
+}
+
+impl Finding {
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.rest.get(key)?.as_str()
+    }
+}
+
+/// The findings in a message. A list with a faulty entry is an error, not a shorter list.
+pub fn read(message: &str) -> Result<Vec<Finding>, String> {
+    let (mut list, end) = answer::last_object(message, |object, _| object.get("findings").cloned())
+        .ok_or("it gave no `findings`")?;
+    if message[end..].contains("\"findings\"") {
+        return Err("its last `findings` are not valid JSON".into());
+    }
+    for finding in list.as_array_mut().into_iter().flatten().filter(|finding| finding.is_object()) {
+        finding["severity"] = finding["severity"].as_str().map(str::to_lowercase).into();
+    }
+    Vec::deserialize(list).map_err(|why| format!("its findings are not valid: {why}"))
+}
+
+/// Decides an attempt: it fails on an open finding of the severity `gate` or worse.
+pub fn judge(mut findings: Vec<Finding>, gate: Severity, attempt: Attempt) -> Attempt {
+    findings.sort_by_key(|finding| (finding.status == Progress::Resolved, finding.severity));
+    let line = |finding: &Finding| {
+        let label = if finding.status == Progress::Open {
+            format!("{:?}", finding.severity).to_lowercase()
+        } else {
+            "resolved".into()
+        };
+        let viewport =
+            finding.text("viewport").map(|name| format!(" ({name})")).unwrap_or_default();
+        text::one_line(
+            &text::safe(&format!(
+                "[{label}] {}{viewport}: {} Fix: {}",
+                finding.page, finding.impact, finding.fix
+            )),
+            600,
+        )
+    };
+    let output = Some(findings.iter().map(line).collect::<Vec<_>>().join("\n"))
+        .filter(|lines| !lines.is_empty());
+    match findings
+        .iter()
+        .filter(|finding| finding.status == Progress::Open && finding.severity <= gate)
+        .count()
+    {
+        0 => Attempt { status: Status::Passed, output, ..attempt },
+        grave => {
+            let message = Some(format!("{} to mend", text::count(grave, "finding")));
+            Attempt {
+                status: Status::Failed,
+                reason: Some(Reason::CheckFailed),
+                message,
+                output,
+                ..attempt
+            }
+        }
+    }
+}

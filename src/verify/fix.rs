@@ -1,0 +1,179 @@
+//! The helpers that edit the project: the fixer, and the generators of tests.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::changes::{self, ChangeSet};
+use super::helper::{self, Helper, Job};
+use super::queue::Queue;
+use super::steps::Step;
+use super::{Context, classes, e2e, profile, rules};
+use crate::agent::Access;
+use crate::engine::{Attempt, Run, signals};
+use crate::error::{Error, Result};
+use crate::process::Worker;
+use crate::project::snapshot::{Camera, Change};
+use crate::text::pattern;
+use crate::{console, text};
+
+const FIXER: &str = include_str!("prompts/fixer.md");
+const TESTER: &str = include_str!("prompts/tester.md");
+
+/// What a failure says, without what differs between two runs of the same failure.
+pub fn signature(output: &str) -> String {
+    let progress = pattern!(
+        r"^\s*(Compiling|Checking|Finished|Blocking|Downloading|Downloaded|Start at|Duration)\b"
+    );
+    let noise = pattern!(
+        r"(?x) (?:/tmp|/var/folders)/\S+ | \b\d[\d.]*\s?(?:ms|s|sec|seconds)\b | duration_ms\S*\s[\d.]+ | [\d-]*T?\d\d:\d\d:[\d.]+Z?
+          | :\d+ | \(\d+(?:,\d+)?\) | \bline\ \d+ | ^[\s>]*\d+\s*\| | \b0x[0-9a-f]+"
+    );
+    let lines = output
+        .lines()
+        .filter(|line| !progress.is_match(line))
+        .map(|line| text::collapse(&noise.replace_all(line, "")));
+    text::hash(Vec::from_iter(lines.collect::<BTreeSet<_>>()).join("\n"))
+}
+
+/// Has a helper edit the project. Returns what changed, and why the helper failed if it did.
+async fn edit(
+    context: &Context<'_>,
+    run: Option<&Run>,
+    helper: &Helper,
+    skill: &str,
+    brief: String,
+) -> Result<(Vec<Change>, Option<String>)> {
+    signals::or_interrupted(async {
+        let mut camera = Camera::new(changes::scope(context)).await?;
+        let before = camera.take().await?;
+        // With a run's id set, a Stop hook that runs nvst does not fire inside the call.
+        let environment = [(
+            "NVST_RUN_ID",
+            run.map_or("verify".into(), |run| run.results().run_id.to_string()).into(),
+        )];
+        let job = Job {
+            skill,
+            access: Access::Edit,
+            brief,
+            format: "Say in a few lines what you changed.",
+            images: &[],
+            environment: &environment,
+        };
+        let heard = helper.call(context, &mut Worker::default(), &job).await?;
+        run.iter().for_each(|run| run.charge(&heard.attempt));
+        let said = heard
+            .attempt
+            .output
+            .clone()
+            .unwrap_or_else(|| text::safe(text::tail(&heard.message, 8, 1000)));
+        let failure = heard
+            .attempt
+            .message
+            .map(|why| format!("{why}\n{}", text::indent(&said, "| ")).trim().to_owned());
+        Ok((camera.take().await?.changes_since(&before), failure))
+    })
+    .await
+}
+
+fn paths(changes: &[Change]) -> Vec<String> {
+    changes.iter().filter_map(Change::path).map(str::to_owned).collect()
+}
+
+/// One try at mending a step. Returns the files that it touched, or why the loop must stop.
+pub async fn fix(
+    context: &Context<'_>,
+    run: &Run,
+    fixer: &Helper,
+    step: &Step,
+    failed: &Attempt,
+    changes: &ChangeSet,
+) -> Result<Result<Vec<String>, String>> {
+    let (number, failure) = (step.fixes + 1, format!("{}: {}", step.name, step.cause()));
+    console::say(format_args!("Fix {number} of {} for {failure}", context.profile.max_fixes));
+    let brief = format!(
+        "{}\nfailing: {}\ncommand: {}\nlog: {}\nfiles: {}\noutput:\n{}\n",
+        helper::context_block(context, Some((number, &failure))),
+        json!([&step.name]),
+        json!(failed.command),
+        json!(failed.log),
+        json!(changes.paths()),
+        failed.output.as_deref().unwrap_or_default(),
+    );
+    let (edits, broke) = edit(context, Some(run), fixer, FIXER, brief).await?;
+    let touched = paths(&edits);
+    let is_touchy = |path: &&String| {
+        let is_config = pattern!(r"(^|/)(\.agents/|package\.json$|tsconfig|\.eslint|Cargo\.toml$|pyproject\.toml$|Makefile$|[^/]*\.config\.)").is_match(path);
+        classes::looks_like_test(path)
+            || is_config
+            || *path == rules::PATH
+            || profile::PATHS.contains(&path.as_str())
+    };
+    if let touchy @ [_, ..] = &touched.iter().filter(is_touchy).collect::<Vec<_>>()[..] {
+        console::warn(format!(
+            "the fix edited tests, rules or configuration; look it over: {}",
+            text::list(touchy, 20)
+        ));
+    }
+    Ok(match broke {
+        Some(why) => Err(format!("the fixer failed: {why}")),
+        None if touched.is_empty() => Err("the fixer changed nothing".into()),
+        None => Ok(touched),
+    })
+}
+
+/// Has each of `testers` write tests. Returns all that they touched; new tests go into the queue.
+pub async fn generate(
+    context: &Context<'_>,
+    run: Option<&Run>,
+    queue: Queue,
+    testers: &[&str],
+    changes: &ChangeSet,
+) -> Result<Vec<String>> {
+    let mut touched = Vec::new();
+    for name in testers {
+        let tester = Helper::find(context, name).map_err(|why| {
+            Error::blocked(format!("there is nobody to write tests as {name}")).hint(why)
+        })?;
+        if queue == Queue::E2e {
+            e2e::ensure_config(context)?;
+        }
+        console::say(text::safe(&format!("Asking {name} to write tests")));
+        let (edits, broke) = edit(
+            context,
+            run,
+            &tester,
+            TESTER,
+            helper::brief(context, &changes.paths(), changes.base.as_deref()),
+        )
+        .await?;
+        let is_new_test = |change: &&Change| matches!(change, Change::New(path) if classes::looks_like_test(path));
+        let new = paths(&edits.iter().filter(is_new_test).cloned().collect::<Vec<_>>());
+        if !new.is_empty() {
+            console::say(text::safe(&format!("New tests: {}", text::list(&new, 20))));
+            queue.add_generated(&context.state, &new)?;
+        }
+        touched.extend(paths(&edits));
+        broke.map_or(Ok(()), |why| Err(Error::blocked(format!("{name} failed: {why}"))))?;
+    }
+    Ok(touched)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::signature;
+
+    #[test]
+    fn a_signature_ignores_times_lines_paths_and_order_but_not_the_message() {
+        let first =
+            signature("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 4\n 3 | sum()");
+        assert_eq!(
+            first,
+            signature("expected 5, got 4\nFAIL a (7 ms)\n at /tmp/y2/a.js:14:1\n14 | sum()")
+        );
+        assert_ne!(
+            first,
+            signature("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 6\n 3 | sum()")
+        );
+    }
+}

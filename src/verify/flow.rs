@@ -1,0 +1,360 @@
+//! Runs the steps in order on the engine, and starts again from the first after each edit.
+
+use std::collections::HashMap;
+
+use super::changes::{self, ChangeSet};
+use super::contract::{Contract, Kind as ContractKind};
+use super::helper::Helper;
+use super::queue::{self, Queue};
+use super::resolve::Plan;
+use super::steps::{self, Skips, Stage, Standing, Step};
+use super::work::StepExecutor;
+use super::{Context, Next, choices, commands, e2e, fix, show};
+use crate::agent::{self, Agent};
+use crate::engine::{
+    self, Kind, NotRunReason, Policy, Reason, Results, Run, RunId, Test, TestId, TestIndex,
+};
+use crate::error::{Error, Exit, Result};
+use crate::project::guard::Guard;
+use crate::project::json::Document;
+use crate::project::snapshot::Camera;
+use crate::project::store::{RunFolder, Store};
+use crate::report::Outputs;
+use crate::{console, text};
+
+const CRITICS_AT_ONCE: usize = 8;
+
+struct Flow<'a> {
+    context: &'a Context<'a>,
+    changes: ChangeSet,
+    plan: Plan,
+    contract: Option<Contract>,
+    skips: Skips,
+    steps: Vec<Step>,
+    /// Every step that there has been, each with the place in the results that it first got.
+    tests: Vec<Test>,
+    /// Of each step's last failure.
+    signatures: HashMap<String, String>,
+    generated: Vec<Queue>,
+    guard: Guard,
+    folder: RunFolder,
+}
+
+pub async fn run(
+    context: &Context<'_>,
+    changes: ChangeSet,
+    plan: Plan,
+    skips: Skips,
+) -> Result<Next> {
+    let (project, options) = (context.project, context.options);
+    let contract = Contract::load(context, &changes, &plan)?;
+    // A broken manifest would quietly lose the commands in it.
+    Document::optional(&context.root().join("package.json"))?;
+    options.agent.as_ref().map(Agent::locate).transpose()?;
+    let (store, mut outputs) = (Store::of(project), Outputs::new(project, &options.reports));
+    outputs.log_lines = !options.json && !options.hook;
+    outputs.probe(&[project.config_file()])?;
+    let _lock = store.lock("verify", "nvst verify")?;
+    show::plan(context, &changes, &plan);
+
+    let camera = if options.agent.is_some() {
+        Some(Camera::new(changes::scope(context)).await?)
+    } else {
+        None
+    };
+    let (guard, folder) = (Guard::new(context.root(), camera), store.open_run(RunId::new())?);
+    let (steps, tests, signatures, generated) = Default::default();
+    let mut flow = Flow {
+        context,
+        changes,
+        plan,
+        contract,
+        skips,
+        steps,
+        tests,
+        signatures,
+        generated,
+        guard,
+        folder,
+    };
+    flow.rebuild();
+    let mut results = Results {
+        agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
+        ..Results::new(
+            Kind::Verify,
+            flow.folder.id.clone(),
+            "verify".into(),
+            flow.changes.fingerprint(context.root()),
+        )
+    };
+    let tests: Vec<_> = flow.tests.iter().collect();
+    results.enrol(&tests, &tests);
+    let run = Run::start(results, outputs.listeners(&flow.folder, &tests, Vec::new())?)?;
+    for outcome in [flow.drive(&run).await, flow.wrap_up(&run)] {
+        outcome.err().into_iter().for_each(|error| run.stop(error));
+    }
+    let (results, exit) =
+        run.finish_with(if flow.failure().is_some() { Exit::Failed } else { Exit::Passed });
+    show::outcome(context, &flow.changes, &flow.plan, &flow.steps, &results)?;
+    match exit {
+        Ok(Exit::Passed) => choices::offer(context, &flow.changes).await,
+        other => other.map(Next::Exit),
+    }
+}
+
+impl Flow<'_> {
+    fn rebuild(&mut self) {
+        let old = std::mem::replace(
+            &mut self.steps,
+            steps::build(self.context, &self.plan, self.contract.as_ref(), &self.skips),
+        );
+        for step in &mut self.steps {
+            step.fixes = old.iter().find(|old| old.name == step.name).map_or(0, |old| old.fixes);
+            if !self.tests.iter().any(|test| test.id.0 == step.name) {
+                let (index, id) = (TestIndex(self.tests.len() + 1), TestId(step.name.clone()));
+                let serial = !matches!(step.stage, Stage::Critics | Stage::Advice);
+                self.tests.push(Test {
+                    index,
+                    id,
+                    description: None,
+                    suite: None,
+                    requirements: Vec::new(),
+                    serial,
+                    identity: None,
+                });
+            }
+        }
+    }
+
+    fn test(&self, step: &Step) -> &Test {
+        self.tests.iter().find(|test| test.id.0 == step.name).expect("every step has a test")
+    }
+
+    /// The first step whose failure stops the run.
+    fn failure(&self) -> Option<usize> {
+        self.steps
+            .iter()
+            .position(|step| step.standing == Standing::Failed && step.stage != Stage::Advice)
+    }
+
+    /// Tests are written also for a step that is put off, or has nothing to run yet.
+    fn next_stage(&self) -> Option<Stage> {
+        let is_due = |step: &&Step| {
+            step.standing == Standing::NotReached
+                || (step.standing != Standing::Skipped && self.unwritten(step.stage).is_some())
+        };
+        self.steps.iter().find(is_due).map(|step| step.stage)
+    }
+
+    /// The queue whose tests `--write-tests` has yet to have written for this stage.
+    fn unwritten(&self, stage: Stage) -> Option<Queue> {
+        let queue = [(Stage::Unit, Queue::Unit), (Stage::E2e, Queue::E2e)]
+            .into_iter()
+            .find(|(own, _)| *own == stage)?
+            .1;
+        (self.context.options.write_tests
+            && self.context.profile.auto_generate
+            && !self.generated.contains(&queue))
+        .then_some(queue)
+    }
+
+    async fn drive(&mut self, run: &Run) -> Result<()> {
+        e2e::store_preferences(self.context)?;
+        while let Some(stage) = self.next_stage() {
+            let mut touched = self.generate(run, stage).await?;
+            if touched.is_empty() {
+                let repeated = self.run_stage(run, stage).await?;
+                match self.failure() {
+                    _ if run.is_stopped() => break,
+                    None => continue,
+                    Some(at) => match self.mend(run, at, &repeated).await? {
+                        Some(files) => touched = files,
+                        None => break,
+                    },
+                }
+            }
+            self.changes.grow(self.context, &touched).await?;
+            self.plan = self.context.plan(&self.changes);
+            self.rebuild();
+        }
+        Ok(())
+    }
+
+    /// With `--write-tests`, has tests written before their stage first runs.
+    async fn generate(&mut self, run: &Run, stage: Stage) -> Result<Vec<String>> {
+        let Some(queue) = self.unwritten(stage) else { return Ok(Vec::new()) };
+        let testers = if queue == Queue::Unit {
+            self.plan.unit.iter().map(String::as_str).collect()
+        } else {
+            vec![choices::GENERATOR]
+        };
+        self.generated.push(queue);
+        fix::generate(self.context, Some(run), queue, &testers, &self.changes).await
+    }
+
+    /// Returns the steps that failed just as they did the last time.
+    async fn run_stage(&mut self, run: &Run, stage: Stage) -> Result<Vec<String>> {
+        let is_due = |step: &Step| step.stage == stage && step.standing == Standing::NotReached;
+        let tests: Vec<Test> = self
+            .steps
+            .iter()
+            .filter(|step| is_due(step))
+            .map(|step| self.test(step).clone())
+            .collect();
+        let before: Vec<_> =
+            tests.iter().map(|test| run.results().attempts(test.index).len()).collect();
+        let Self { context, changes, steps, folder, guard, .. } = &*self;
+        let executor =
+            StepExecutor { context, changes, steps, folder, guard, signatures: Default::default() };
+        let policy = Policy {
+            retries: 0,
+            passes: 1,
+            workers: CRITICS_AT_ONCE,
+            fail_fast: false,
+            afresh: true,
+        };
+        engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
+
+        let (mut signatures, mut repeated) = (executor.signatures.take(), Vec::new());
+        for ((step, test), before) in
+            self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests).zip(before)
+        {
+            let Some(attempt) = run.results().attempts(test.index).get(before).cloned() else {
+                // What it needed was not there; the run's error says what.
+                (step.standing, step.work) = (Standing::NotRun, Err("the run was stopped".into()));
+                continue;
+            };
+            step.standing =
+                if attempt.status.is_pass() { Standing::Passed } else { Standing::Failed };
+            step.failure = attempt.message;
+            let signature = signatures.remove(&step.name).unwrap_or_default();
+            if step.standing == Standing::Failed
+                && self.signatures.insert(step.name.clone(), signature.clone()) == Some(signature)
+            {
+                repeated.push(step.name.clone());
+            }
+            // A run that a criterion's pattern narrows says nothing of the whole queue.
+            for (_, queue) in [(steps::UNIT, Queue::Unit), (steps::E2E, Queue::E2e)]
+                .into_iter()
+                .filter(|(name, _)| *name == step.name)
+            {
+                queue.record_run(&self.context.state, step.standing == Standing::Passed)?;
+            }
+        }
+        self.record_contract(false)?;
+        Ok(repeated)
+    }
+
+    /// One turn of the fix loop. Returns the files that the fixer touched, or `None` to stop.
+    async fn mend(
+        &mut self,
+        run: &Run,
+        at: usize,
+        repeated: &[String],
+    ) -> Result<Option<Vec<String>>> {
+        let (context, step) = (self.context, &self.steps[at]);
+        let failed =
+            run.results().attempts(self.test(step).index).last().cloned().unwrap_or_default();
+        if !context.options.fix
+            || matches!(failed.reason, Some(Reason::AgentError | Reason::AgentTimeout))
+        {
+            return Ok(None);
+        }
+        let outcome = match Helper::find(context, "fixer") {
+            Err(why) => {
+                console::warn(format!("there is no fixer: {why}"));
+                return Ok(None);
+            }
+            Ok(_) if repeated.contains(&step.name) => Err("the same failure came twice".into()),
+            Ok(_) if step.fixes >= context.profile.max_fixes => {
+                Err(format!("{} did not mend it", text::count(step.fixes as usize, "attempt")))
+            }
+            Ok(fixer) => {
+                let outcome = fix::fix(context, run, &fixer, step, &failed, &self.changes).await?;
+                self.steps[at].fixes += 1;
+                outcome
+            }
+        };
+        if let Err(why) = &outcome {
+            console::say(text::safe(&format!("The fix loop stops: {why}")));
+            self.record_debt(&self.steps[at], "The fix loop gave up")?;
+        }
+        Ok(outcome.ok())
+    }
+
+    fn record_debt(&self, step: &Step, why: &str) -> Result<()> {
+        let (queue, files) = match step.stage {
+            Stage::Unit => (Queue::Unit, self.plan.unit_files()),
+            Stage::E2e => (Queue::E2e, self.plan.e2e_areas.clone()),
+            _ => return Ok(()),
+        };
+        let (fingerprint, has_e2e) =
+            (self.changes.fingerprint(self.context.root()), commands::e2e(self.context).is_some());
+        self.context.debt.record(
+            &files,
+            queue.name(),
+            &format!("{why}: {}", step.name),
+            &fingerprint,
+            has_e2e,
+        )
+    }
+
+    fn record_contract(&self, is_over: bool) -> Result<()> {
+        let record = |contract: &Contract| {
+            contract.record(
+                self.context,
+                &self.steps,
+                &self.changes.fingerprint(self.context.root()),
+                is_over,
+            )
+        };
+        self.contract.as_ref().map_or(Ok(()), record)
+    }
+
+    /// Records what did not run, and refuses to call the change verified if too little did.
+    fn wrap_up(&self, run: &Run) -> Result<()> {
+        for step in &self.steps {
+            let reason = match step.standing {
+                Standing::Passed | Standing::Failed => continue,
+                Standing::NotRun => NotRunReason::Unavailable,
+                Standing::NotReached => NotRunReason::Stopped,
+                Standing::Skipped => NotRunReason::NotSelected,
+                Standing::Deferred => NotRunReason::Deferred,
+            };
+            // A pass from before a fix does not hold for the code as it is now.
+            run.withdraw(self.test(step), reason);
+            if step.standing == Standing::Skipped {
+                self.record_debt(step, "Bypassed")?;
+            } else if step.standing == Standing::Deferred && step.stage == Stage::E2e {
+                queue::defer(
+                    &self.context.state,
+                    &self.plan.e2e_areas,
+                    queue::in_prd(&self.context.state),
+                )?;
+            }
+        }
+        self.record_contract(true)?;
+        let lacking =
+            self.steps.iter().find(|step| step.is_required && step.standing == Standing::NotRun);
+        match lacking {
+            _ if run.is_stopped() || self.failure().is_some() => Ok(()),
+            Some(step) => Err(Error::blocked(format!(
+                "not verified: {} is required, but was {}",
+                step.name,
+                step.cause()
+            ))),
+            None if self.steps.iter().any(|step| step.standing == Standing::Passed) => Ok(()),
+            None if self
+                .contract
+                .as_ref()
+                .is_some_and(|contract| contract.kind == ContractKind::Advisory) =>
+            {
+                Err(Error::blocked(
+                    "unverified: the contract is advisory, so a person must review the change",
+                ))
+            }
+            None => Err(Error::blocked("not verified: no step could be run")
+                .hint("Name the project's checks under `commands` in docs/project.json.")),
+        }
+    }
+}

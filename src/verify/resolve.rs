@@ -1,0 +1,184 @@
+//! From a change to the checks that it needs. A pure function, which gives its reasons.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::changes::ChangedFile;
+use super::classes;
+use super::rules::{Rule, Rules, Timing, Unit};
+use super::steps::{E2E, LINT, TYPECHECK, UNIT, canonical};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub unit: BTreeSet<String>,
+    pub critics: BTreeSet<String>,
+    pub e2e: Timing,
+    pub quality: BTreeSet<String>,
+    pub run_unit: bool,
+    pub e2e_areas: BTreeSet<String>,
+    pub dependent_smoke: BTreeSet<String>,
+    /// By the name of the tester, the critic or the step that they select.
+    pub reasons: BTreeMap<String, BTreeSet<Reason>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Reason {
+    pub file: Option<String>,
+    pub pattern: String,
+    pub line: Option<u32>,
+    pub reason: Option<String>,
+}
+
+/// A rule that applies to a file, and the line that it matched.
+type Signal<'a> = (&'a Rule, Option<u32>);
+
+/// `hotspots` has a rule for each path whose debt is still live.
+pub fn resolve(
+    files: &[ChangedFile],
+    rules: &Rules,
+    hotspots: &HashMap<String, Rule>,
+    has_ui: bool,
+) -> Plan {
+    let (unit, critics, quality, e2e_areas, dependent_smoke, reasons) = Default::default();
+    let e2e = if has_ui { Timing::Skip } else { Timing::SkipNoUi };
+    let mut plan =
+        Plan { unit, critics, e2e, quality, run_unit: false, e2e_areas, dependent_smoke, reasons };
+    for file in files {
+        let (path, is_inert) = (&*file.path, classes::is_never_e2e(&file.path));
+        let mut signals: Vec<Signal<'_>> =
+            rules.files.0.matches(path).into_iter().map(|at| (&rules.files.1[at], None)).collect();
+        let mut seen = HashSet::new();
+        for (number, line) in
+            file.lines.iter().filter(|(_, line)| !is_inert && rules.code.0.is_match(line))
+        {
+            let fresh = rules.code.0.matches(line).into_iter().filter(|at| seen.insert(*at));
+            signals.extend(fresh.map(|at| (&rules.code.1[at], Some(*number))));
+        }
+        signals.extend(hotspots.get(path).map(|rule| (rule, None)));
+
+        plan.add_unit(path, is_inert, &signals, &rules.defaults);
+        signals.iter().for_each(|signal| plan.add_critics(Some(path), *signal));
+        if rules.shared.0.is_match(path) {
+            plan.add_critics(Some(path), (&rules.shared.1, None));
+        }
+        if has_ui && !is_inert {
+            plan.add_e2e(path, &signals, &rules.defaults);
+        }
+    }
+    let folders: HashSet<_> = files
+        .iter()
+        .map(|file| file.path.rsplit_once('/').map_or("", |(folder, _)| folder))
+        .collect();
+    if folders.len() >= rules.spread.0 {
+        plan.add_critics(None, (&rules.spread.1, None));
+    }
+    plan
+}
+
+impl Plan {
+    fn because(&mut self, name: &str, file: Option<&str>, (rule, line): Signal<'_>) {
+        let reason = Reason {
+            file: file.map(Into::into),
+            pattern: rule.pattern.clone(),
+            line,
+            reason: rule.reason.clone(),
+        };
+        self.reasons.entry(name.into()).or_default().insert(reason);
+    }
+
+    fn add_critics(&mut self, file: Option<&str>, signal: Signal<'_>) {
+        self.critics.extend(signal.0.critics.iter().cloned());
+        self.quality.extend(signal.0.quality.iter().cloned());
+        signal
+            .0
+            .critics
+            .iter()
+            .chain(&signal.0.quality)
+            .for_each(|name| self.because(name, file, signal));
+    }
+
+    fn add_unit(&mut self, path: &str, is_inert: bool, signals: &[Signal<'_>], defaults: &Rule) {
+        let takes_default = !is_inert
+            && classes::is_source(path)
+            && signals.iter().all(|(rule, _)| rule.unit.is_none());
+        for signal in signals.iter().copied().chain(takes_default.then_some((defaults, None))) {
+            let tester = match (&signal.0.unit, path.rsplit('.').next()) {
+                (None | Some(Unit::No), _) => continue,
+                (Some(Unit::Named(name)), _) => name,
+                (_, Some("tsx" | "jsx")) => "react-tester",
+                (_, Some("go")) => "go-tester",
+                _ => "jest-tester",
+            };
+            self.unit.insert(tester.into());
+            self.because(tester, Some(path), signal);
+            self.run_unit = true;
+        }
+        if classes::is_test(path) {
+            self.because(
+                UNIT,
+                Some(path),
+                (&Rule { pattern: "a test file".into(), ..Rule::default() }, None),
+            );
+            self.run_unit = true;
+        }
+    }
+
+    fn add_e2e(&mut self, path: &str, signals: &[Signal<'_>], defaults: &Rule) {
+        let stated = signals.iter().filter_map(|(rule, _)| rule.e2e).min();
+        let timing = stated.or(defaults.e2e).unwrap_or(Timing::Deferred);
+        if timing == Timing::Skip {
+            return;
+        }
+        if self.e2e != Timing::Immediate {
+            self.e2e = timing;
+        }
+        self.e2e_areas.insert(path.into());
+        self.dependent_smoke
+            .extend(signals.iter().any(|(rule, _)| rule.dependents).then(|| path.into()));
+        let deciding = signals.iter().copied().filter(|(rule, _)| rule.e2e == Some(timing));
+        deciding
+            .chain(stated.is_none().then_some((defaults, None)))
+            .for_each(|signal| self.because(E2E, Some(path), signal));
+    }
+
+    /// Adds what the project always includes, and for `--full` all that `rules` name.
+    pub fn widen(&mut self, always: &[String], full: Option<&Rules>) {
+        let named = |pattern: &str| Rule { pattern: pattern.into(), ..Rule::default() };
+        for name in always.iter().map(|name| canonical(name)) {
+            match name {
+                TYPECHECK | LINT | super::steps::AUDIT | super::steps::QUALITY => continue,
+                UNIT => self.run_unit = true,
+                E2E => self.e2e = Timing::Immediate,
+                _ if name.ends_with("-tester") => {
+                    self.run_unit = self.unit.insert(name.into()) || self.run_unit
+                }
+                _ => drop(self.critics.insert(name.into())),
+            }
+            self.because(name, None, (&named("alwaysInclude"), None));
+        }
+        for rule in full.into_iter().flat_map(Rules::all) {
+            self.add_critics(
+                None,
+                (
+                    &Rule {
+                        critics: rule.critics.clone(),
+                        quality: rule.quality.clone(),
+                        ..named("--full")
+                    },
+                    None,
+                ),
+            );
+            self.because(UNIT, None, (&named("--full"), None));
+            self.run_unit = true;
+        }
+    }
+
+    /// The changed files that selected unit tests.
+    pub fn unit_files(&self) -> BTreeSet<String> {
+        let reasons =
+            self.reasons.iter().filter(|(name, _)| *name == UNIT || self.unit.contains(*name));
+        reasons.flat_map(|(_, reasons)| reasons).filter_map(|reason| reason.file.clone()).collect()
+    }
+}

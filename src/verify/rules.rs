@@ -1,0 +1,160 @@
+//! The rules that map files and changed lines to checks.
+
+use std::path::Path;
+
+use globset::GlobSet;
+use regex::RegexSet;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::classes;
+use crate::error::{Error, Result};
+use crate::project::json::{Document, text_of, texts_of};
+use crate::project::read;
+
+const SCHEMA: &str = include_str!("../../schemas/rules.schema.json");
+const BUILT_IN: &str = include_str!("rules.json");
+pub const PATH: &str = "docs/test-activity-rules.json";
+
+/// In the order in which they win on one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Timing {
+    Immediate,
+    Skip,
+    Deferred,
+    SkipNoUi,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unit {
+    No,
+    ByExtension,
+    Named(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    /// The glob or the regular expression, or what else brought it in.
+    pub pattern: String,
+    pub critics: Vec<String>,
+    pub unit: Option<Unit>,
+    pub e2e: Option<Timing>,
+    pub dependents: bool,
+    pub quality: Vec<String>,
+    pub reason: Option<String>,
+}
+
+impl Rule {
+    fn read(pattern: &str, rule: &Value) -> Self {
+        Self {
+            pattern: pattern.into(),
+            critics: texts_of(&rule["critics"]),
+            unit: match &rule["unit"] {
+                Value::Bool(wanted) => Some(if *wanted { Unit::ByExtension } else { Unit::No }),
+                other => text_of(other).map(Unit::Named),
+            },
+            e2e: Timing::deserialize(&rule["e2e"]).ok(),
+            dependents: rule["e2eScope"] == "dependents",
+            quality: if rule["quality"] == true {
+                vec!["aesthetic-critic".into()]
+            } else {
+                texts_of(&rule["quality"])
+            },
+            reason: text_of(&rule["reason"]),
+        }
+    }
+}
+
+pub struct Rules {
+    /// Where they came from.
+    pub name: String,
+    pub defaults: Rule,
+    pub files: (GlobSet, Vec<Rule>),
+    pub code: (RegexSet, Vec<Rule>),
+    /// Applies from this many changed folders on.
+    pub spread: (usize, Rule),
+    pub shared: (GlobSet, Rule),
+}
+
+impl Rules {
+    pub fn load(root: &Path, chosen: Option<&Path>) -> Result<Self> {
+        let users = std::env::home_dir()
+            .map(|home| home.join(".config/opencode/data/test-activity-rules.json"));
+        let usual = [Some(root.join(PATH)), users].into_iter().flatten().find(|path| path.exists());
+        let Some(path) = chosen.or(usual.as_deref()) else {
+            return Self::compile(&Document::parse("built-in".as_ref(), BUILT_IN.into())?);
+        };
+        let document = Document::optional(path)?.ok_or_else(|| read::missing(path))?;
+        document.validate(SCHEMA)?;
+        Self::compile(&document)
+    }
+
+    fn compile(document: &Document) -> Result<Self> {
+        let value = &document.value;
+        let rules = |key: &str| -> Vec<Rule> {
+            value[key]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(pattern, rule)| Rule::read(pattern, rule))
+                .collect()
+        };
+        let refuse = |key: &str, pattern: &str, why: String| -> Error {
+            let pointer = format!("/{key}/{}", pattern.replace('~', "~0").replace('/', "~1"));
+            document.error_at(&pointer, why).hint("Mend that pattern.")
+        };
+        let globs = |key: &str, patterns: Vec<String>| {
+            let each = |pattern: &String| {
+                classes::glob(pattern)
+                    .map_err(|why| refuse(key, pattern, format!("not a valid glob: {why}")))
+            };
+            GlobSet::new(patterns.iter().map(each).collect::<Result<Vec<_>>>()?)
+                .map_err(|why| document.error_at(&format!("/{key}"), why))
+        };
+        let (files, code) = (rules("filePatterns"), rules("codePatterns"));
+        let regexes = RegexSet::new(code.iter().map(|rule| &rule.pattern)).map_err(|why| {
+            let culprit = code.iter().find(|rule| regex::Regex::new(&rule.pattern).is_err());
+            let why = why.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+            refuse(
+                "codePatterns",
+                culprit.map_or("", |rule| &rule.pattern),
+                format!("not a valid regular expression: {why}"),
+            )
+        })?;
+        let [spread, shared] = ["multipleDirectories", "sharedModuleTouch"]
+            .map(|key| &value["crossCuttingRules"][key]);
+        Ok(Self {
+            name: document.name.clone(),
+            defaults: Rule::read("defaults", &value["defaults"]),
+            files: (
+                globs("filePatterns", files.iter().map(|rule| rule.pattern.clone()).collect())?,
+                files,
+            ),
+            code: (regexes, code),
+            spread: (
+                spread["threshold"].as_f64().map_or(usize::MAX, |n| n as usize),
+                Rule::read("multipleDirectories", &spread["add"]),
+            ),
+            shared: (
+                globs("crossCuttingRules/sharedModuleTouch/paths", texts_of(&shared["paths"]))?,
+                Rule::read("sharedModuleTouch", &shared["add"]),
+            ),
+        })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Rule> {
+        self.files.1.iter().chain(&self.code.1).chain([&self.spread.1, &self.shared.1])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_built_in_rules_fit_the_schema() {
+        super::Document::parse("built-in".as_ref(), super::BUILT_IN.into())
+            .unwrap()
+            .validate(super::SCHEMA)
+            .unwrap();
+    }
+}

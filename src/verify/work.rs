@@ -1,0 +1,209 @@
+//! One attempt at one step.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::changes::ChangeSet;
+use super::findings::{self, Severity};
+use super::helper::{self, Helper, Job};
+use super::steps::{Stage, Step, Work};
+use super::{Context, audit, e2e, fix, quality, watch};
+use crate::agent::Access;
+use crate::browser::site::Site;
+use crate::check::{self, Shell};
+use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Turn};
+use crate::error::Error;
+use crate::process::{self, Fault, Worker};
+use crate::project::detect::Package;
+use crate::project::guard::{Actor, Guard};
+use crate::project::snapshot;
+use crate::project::store::RunFolder;
+
+const CRITIC: &str = include_str!("prompts/critic.md");
+
+pub struct StepExecutor<'a> {
+    pub context: &'a Context<'a>,
+    pub changes: &'a ChangeSet,
+    pub steps: &'a [Step],
+    pub folder: &'a RunFolder,
+    pub guard: &'a Guard,
+    /// Of each failure, by the step's name.
+    pub signatures: RefCell<HashMap<String, String>>,
+}
+
+impl Executor for StepExecutor<'_> {
+    type Slot = Worker;
+
+    async fn attempt(&self, worker: &mut Worker, turn: &Turn<'_>) -> Result<Outcome, Fault> {
+        let step = self
+            .steps
+            .iter()
+            .find(|step| step.name == turn.test.id.0)
+            .expect("only steps are dispatched");
+        let (context, work) = (self.context, step.work.as_ref().map_err(Error::blocked)?);
+        if step.stage == Stage::E2e {
+            e2e::require_sign_in(context)?;
+        }
+        let needs_site =
+            matches!(step.stage, Stage::E2e | Stage::Quality) || matches!(work, Work::Audit(_));
+        let site = if needs_site {
+            e2e::site(context, step.stage == Stage::E2e).await?
+        } else {
+            Site::default()
+        };
+        let (mut attempt, log) = match work {
+            Work::Command(command) => {
+                self.command(worker, turn, step.stage, command, &site).await?
+            }
+            Work::Critic(critic) => self.critic(worker, turn, critic, &site).await?,
+            Work::Measure => {
+                (quality::measure(context, &site, &self.changes.paths()).await?, String::new())
+            }
+            Work::Audit(auditor) => (
+                self.watched(auditor, audit::run(context, auditor, &site, worker, turn)).await?,
+                String::new(),
+            ),
+            Work::OpenFindings => (
+                findings::judge(audit::stored(context)?, Severity::Critical, Attempt::default()),
+                String::new(),
+            ),
+        };
+        if needs_site {
+            // The next step may need the port.
+            drop(site);
+            process::settle().await;
+        }
+        let by_command = matches!(work, Work::Command(_));
+        let evidence =
+            if by_command { &log } else { attempt.output.as_deref().unwrap_or_default() };
+        self.signatures.borrow_mut().insert(step.name.clone(), fix::signature(evidence));
+        if !log.is_empty() {
+            attempt.log =
+                Some(self.folder.keep(
+                    &format!("logs/{}-{}.log", turn.test.index, turn.number),
+                    log.as_bytes(),
+                )?);
+        }
+        if let Some(advice) =
+            attempt.output.as_ref().filter(|_| attempt.status.is_pass() && !by_command)
+        {
+            turn.notice(advice);
+        }
+        Ok(attempt.into())
+    }
+}
+
+impl StepExecutor<'_> {
+    async fn command(
+        &self,
+        worker: &mut Worker,
+        turn: &Turn<'_>,
+        stage: Stage,
+        command: &str,
+        site: &Site,
+    ) -> Result<(Attempt, String), Fault> {
+        let root = self.context.root();
+        let mut command = if stage == Stage::E2e {
+            e2e::scoped(self.context, command)
+        } else {
+            command.to_owned()
+        };
+        let refuse = |why| {
+            Error::blocked(why)
+                .hint("Name a command that ends, under `commands` in docs/project.json.")
+        };
+        if let Some(corrected) =
+            watch::correct(&command, Package::at(root).as_ref()).map_err(refuse)?
+        {
+            turn.notice(&format!(
+                "`{command}` would watch for changes, so this runs in its place: {corrected}"
+            ));
+            command = corrected;
+        }
+        let mut spec = Shell::find(root).spec(&command, root, false);
+        if let Some(url) = &site.url {
+            spec = spec.env("BASE_URL", url.origin().ascii_serialization());
+        }
+        let mut ran =
+            check::run(worker, spec, &turn.environment(), self.context.options.timeout).await?;
+        ran.no_tests.take_if(|_| !matches!(stage, Stage::Unit | Stage::E2e));
+        let mut attempt = ran.attempt(&command);
+        if let Some(message) = attempt.message.as_mut().filter(|_| ran.finished.timed_out) {
+            *message += "; it may be in watch mode, or need a longer --timeout";
+        }
+        Ok((attempt, ran.output.log()))
+    }
+
+    async fn critic(
+        &self,
+        worker: &mut Worker,
+        turn: &Turn<'_>,
+        critic: &Helper,
+        site: &Site,
+    ) -> Result<(Attempt, String), Fault> {
+        let mut brief =
+            helper::brief(self.context, &self.changes.paths(), self.changes.base.as_deref());
+        if let Some(url) = &site.url {
+            let mode = if self.context.options.complete {
+                "mode: comprehensive\n"
+            } else {
+                "mode: quick\n"
+            };
+            brief = brief.replacen("mode: prd\n", mode, 1).replacen("mode: adhoc\n", mode, 1);
+            brief += &format!("devServerUrl: {}\n", json!(url.origin().ascii_serialization()));
+        }
+        if critic.is_agent() {
+            // It has no shell to ask git with.
+            let lines =
+                self.changes.files.iter().filter(|file| !file.lines.is_empty()).map(|file| {
+                    let (first, last) = (file.lines[0].0, file.lines[file.lines.len() - 1].0);
+                    format!(
+                        "  {}: {} lines, from {first} to {last}\n",
+                        json!(file.path),
+                        file.lines.len()
+                    )
+                });
+            brief += &format!("changedLines:\n{}", lines.take(300).collect::<String>());
+        }
+        let job = Job {
+            skill: CRITIC,
+            access: Access::Read,
+            brief,
+            format: findings::FORMAT,
+            images: &[],
+            environment: &turn.environment(),
+        };
+        let heard = self.watched(critic, critic.call(self.context, worker, &job)).await?;
+        let gate = if site.url.is_some() { Severity::Critical } else { Severity::High };
+        let attempt = match (heard.attempt.reason, findings::read(&heard.message)) {
+            (Some(_), _) => heard.attempt,
+            (None, Ok(found)) if critic.is_agent() => findings::judge(
+                found,
+                gate,
+                Attempt { evidence: Some(Evidence::Agent), ..heard.attempt },
+            ),
+            (None, Ok(found)) => findings::judge(found, gate, heard.attempt),
+            // Silence is no review.
+            (None, Err(why)) if critic.is_agent() => {
+                Attempt { reason: Some(Reason::AgentError), message: Some(why), ..heard.attempt }
+            }
+            (None, Err(_)) => heard.attempt,
+        };
+        Ok((attempt, heard.log))
+    }
+
+    /// An agent that only judges must leave the project as it is.
+    async fn watched<T>(
+        &self,
+        helper: &Helper,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let (result, changes) = self
+            .guard
+            .during(if helper.is_agent() { Actor::Agent } else { Actor::UserCheck }, work)
+            .await?;
+        if changes.is_empty() { result } else { Err(snapshot::changed(&changes).into()) }
+    }
+}
