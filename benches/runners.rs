@@ -12,7 +12,8 @@ const SHELL: &str = "bash -o pipefail -c";
 const NVST: &str = "$NVST execute test-plan --plan plan.json";
 
 fn main() {
-    for (tests, rounds) in [(1000, 5), (10_000, 1)] {
+    let is_short = std::env::args().any(|word| word == "agents");
+    for (tests, rounds) in [(1000, 5), (10_000, 1)].into_iter().filter(|_| !is_short) {
         let dir = tempfile::tempdir().unwrap();
         prepare(dir.path(), tests);
         for workers in [1, 2] {

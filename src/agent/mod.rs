@@ -16,7 +16,8 @@ use crate::project::config::AgentConfig;
 use crate::project::{Project, write};
 use crate::text::{self, Timeout};
 pub use health::Health;
-pub use provider::{Access, Builtin};
+pub use provider::Access;
+use provider::Builtin;
 use stream::Transcript;
 
 /// The provider that calls no agent.
@@ -167,11 +168,16 @@ fn own_account(ending: &process::Ending, output: &Capture) -> String {
     }
 }
 
+/// The built-in providers, then the project's own.
+pub fn names(project: &Project) -> Vec<&str> {
+    let builtin = Builtin::ALL.map(Builtin::name);
+    let own =
+        project.config.agents.keys().map(String::as_str).filter(|name| !builtin.contains(name));
+    builtin.into_iter().chain(own).collect()
+}
+
 fn unknown(name: &str, project: &Project) -> Error {
-    let mut known = Builtin::ALL.map(Builtin::name).to_vec();
-    let custom = project.config.agents.keys().map(String::as_str);
-    known.extend(custom.filter(|name| !known.contains(name)).collect::<Vec<_>>());
-    known.push(NONE);
+    let known = [names(project), vec![NONE]].concat();
     let guess = text::closest(name, known.iter().copied());
     let guess = guess.map(|guess| format!("Did you mean `{guess}`? ")).unwrap_or_default();
     Error::usage(format!("unknown provider `{name}` for --agent")).hint(format!(

@@ -125,7 +125,7 @@ pub fn main() -> ExitCode {
         if error.use_stderr() && !error.to_string().contains("Usage:") {
             console::say(format_args!("\n{}", usage()));
         }
-        std::process::exit(error.exit_code())
+        std::process::exit(if error.use_stderr() { for_hooks(Exit::Usage) as i32 } else { 0 })
     });
     console::set_color(cli.color);
     if cli.verbose {
@@ -137,7 +137,7 @@ pub fn main() -> ExitCode {
         if error.exit == Exit::Usage {
             console::say(format_args!("\n{}", usage()));
         }
-        error.exit
+        for_hooks(error.exit)
     });
     ExitCode::from(exit as u8)
 }
@@ -183,6 +183,15 @@ fn run(cli: Cli) -> Result<Exit> {
     runtime.shutdown_background();
     process::wait_for_workers();
     result
+}
+
+/// An agent takes a Stop hook's exit code 2 for "keep working", which bad usage must not say.
+fn for_hooks(exit: Exit) -> Exit {
+    if exit == Exit::Usage && std::env::args_os().any(|word| word == "--hook") {
+        Exit::Blocked
+    } else {
+        exit
+    }
 }
 
 /// The usage line of the subcommand that was typed.

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::agent::{Agent, Builtin};
+use crate::agent::{self, Agent};
 use crate::browser::Brand;
 use crate::error::{Error, Exit, Result};
 use crate::plan::Inputs;
@@ -49,17 +49,7 @@ pub async fn doctor() -> Result<Exit> {
             process::find(name, &root).ok_or_else(|| Error::blocked("not found").hint(advice));
         doctor.program(name, found.map(|program| Spec::new(program, &root))).await?;
     }
-    let mut names = Builtin::ALL.map(Builtin::name).to_vec();
-    names.extend(
-        project
-            .config
-            .agents
-            .keys()
-            .map(String::as_str)
-            .filter(|name| !names.contains(name))
-            .collect::<Vec<_>>(),
-    );
-    for name in names {
+    for name in agent::names(&project) {
         match Agent::choose(name, None, &project) {
             Ok(Some(agent)) => doctor.agent(&agent).await?,
             Ok(None) => {}

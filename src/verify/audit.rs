@@ -129,7 +129,15 @@ pub async fn run(
             total.agent_calls + heard.attempt.agent_calls,
             Usage::sum(total.usage, heard.attempt.usage),
         );
-        let found = match findings::read(&heard.message) {
+        // A command may exit non-zero because it has findings, but not with none.
+        let is_sound = |found: &Vec<Finding>| {
+            heard.attempt.reason.is_none()
+                || (heard.attempt.exit_code.is_some()
+                    && found.iter().any(|f| f.status == Progress::Open))
+        };
+        let found = match findings::read(&heard.message)
+            .and_then(|found| Some(found).filter(is_sound).ok_or_else(String::new))
+        {
             Ok(found) => found,
             Err(why) => {
                 let why = heard.attempt.message.unwrap_or(why);
@@ -190,11 +198,11 @@ fn take_in(
 ) {
     all.retain(|finding| recheck || finding.page != page);
     for mut finding in found {
-        if recheck {
-            let is_same = |old: &&mut Finding| {
-                old.page == page && old.rest.get("id") == finding.rest.get("id")
-            };
-            all.iter_mut().filter(is_same).for_each(|old| old.status = finding.status);
+        let is_same = |old: &&mut Finding| {
+            recheck && old.page == page && old.rest.get("id") == finding.rest.get("id")
+        };
+        if let Some(old) = all.iter_mut().find(is_same) {
+            old.status = finding.status;
             continue;
         }
         let is_taken = |id: &String| all.iter().any(|other| other.text("id") == Some(id));

@@ -9,7 +9,7 @@ use crate::project::git::{self, Git};
 use crate::project::snapshot::{self, Scope};
 use crate::project::{self, read};
 use crate::report::Outputs;
-use crate::text;
+use crate::{console, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct ChangedFile {
@@ -40,6 +40,9 @@ pub async fn find(context: &Context<'_>) -> Result<ChangeSet> {
     let (root, scope) = (context.root(), scope(context));
     if !context.options.files.is_empty() {
         let inside = |file: &PathBuf| {
+            if file.symlink_metadata().is_err() {
+                console::warn(format!("{} does not exist, and counts as deleted", file.display()));
+            }
             let outside = |_| {
                 Error::invalid(format!(
                     "{} is outside the project {}",
@@ -214,10 +217,28 @@ fn whole_file(root: &Path, path: &Path) -> ChangedFile {
     }
 }
 
+/// A folder, as a submodule is, stands for the files in it too, or no rule would match.
+fn with_contents(root: &Path, file: ChangedFile) -> Vec<ChangedFile> {
+    let folder = root.join(&file.path);
+    if !folder.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+        return vec![file];
+    }
+    let walk = ignore::WalkBuilder::new(folder)
+        .hidden(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
+    let inside = walk.flatten().filter(|entry| !entry.path().is_dir());
+    inside
+        .filter_map(|entry| Some(whole_file(root, entry.path().strip_prefix(root).ok()?)))
+        .collect()
+}
+
 fn tidy(files: Vec<ChangedFile>, scope: &Scope) -> Vec<ChangedFile> {
     let mut by_path: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for file in
-        files.into_iter().filter(|file| !snapshot::is_ours(scope, &scope.root.join(&file.path)))
+    for file in files
+        .into_iter()
+        .flat_map(|file| with_contents(&scope.root, file))
+        .filter(|file| !snapshot::is_ours(scope, &scope.root.join(&file.path)))
     {
         by_path.entry(file.path).or_default().extend(file.lines);
     }

@@ -52,7 +52,9 @@ impl Contract {
             time(earlier).zip(time(later)).is_some_and(|(earlier, later)| earlier < later)
         };
         let made = "/verificationContract/generatedAt";
+        // Criteria that passed in a run that failed must hold for the mended code too.
         let has_passed = state.at("/verificationResults/overall") == "pass"
+            && state.at("/verificationResults/verified") != false
             && !is_before("/verificationResults/completedAt", made);
         let protected = |name: &String| match &**name {
             LINT => contract.kind == Kind::Advisory,
@@ -65,6 +67,9 @@ impl Contract {
                     || plan.quality.contains(name)
             }
         };
+        let is_asked_for = context.options.complete
+            || context.options.full
+            || !context.profile.always_include.is_empty();
         let objection = if is_before(made, "/currentTask/startedAt") {
             "is older than the current task"
         } else if has_passed
@@ -72,7 +77,9 @@ impl Contract {
         {
             "has already passed for another change"
         } else if contract.kind != Kind::Verifiable
-            && (plan.e2e == Timing::Immediate || context.profile.never_skip.iter().any(protected))
+            && (plan.e2e == Timing::Immediate
+                || is_asked_for
+                || context.profile.never_skip.iter().any(protected))
         {
             "would drop a check that cannot be bypassed"
         } else {
@@ -83,13 +90,14 @@ impl Contract {
         Ok(None)
     }
 
-    /// Writes one result for each criterion, as far as the run has come.
+    /// Writes one result for each criterion, as far as the run has come. `verified` is known once
+    /// it is over.
     pub fn record(
         &self,
         context: &Context<'_>,
         steps: &[Step],
         fingerprint: &str,
-        is_over: bool,
+        verified: Option<bool>,
     ) -> Result<()> {
         if self.kind == Kind::Advisory {
             return record_advisory(context, fingerprint);
@@ -108,12 +116,18 @@ impl Contract {
             };
             let attempts = 1 + own().map(|step| step.fixes).max().unwrap_or(0);
             results.push(json!({"activity": criterion.activity, "status": status, "error": worst.map(Step::cause), "attempts": attempts}));
-            standings.push(standing);
+            // A `skip` contract does not demand a check that the project lacks.
+            standings.extend(
+                Some(standing).filter(|_| self.kind != Kind::Skip || standing != Standing::NotRun),
+            );
         }
         let overall =
             match standings.iter().filter(|each| **each != Standing::Passed).collect::<Vec<_>>() {
-                _ if !is_over => "pending",
-                open if open.is_empty() => "pass",
+                _ if verified.is_none() => "pending",
+                open if open.is_empty() && (self.kind != Kind::Skip || verified == Some(true)) => {
+                    "pass"
+                }
+                open if open.is_empty() => "fail",
                 open if open.iter().all(|each| **each == Standing::Deferred) => "pending",
                 _ => "fail",
             };
@@ -121,6 +135,7 @@ impl Contract {
             let record = object(state, "verificationResults");
             (record["overall"], record["fingerprint"], record["criteria"]) =
                 (overall.into(), fingerprint.into(), results.into());
+            record["verified"] = (verified == Some(true)).into();
             record["completedAt"] = json!((overall != "pending").then(Timestamp::now));
         })
     }
@@ -140,7 +155,9 @@ fn read_criteria(context: &Context<'_>, kind: Kind) -> Result<Vec<Criterion>> {
         .unwrap_or_default();
     let is_known = |name: &str| {
         [TYPECHECK, LINT, UNIT, E2E, CRITIC].contains(&steps::canonical(name))
-            || context.profile.activities.contains_key(name)
+            || (name != "fixer"
+                && !name.ends_with("-tester")
+                && context.profile.activities.contains_key(name))
     };
     match criteria.iter().position(|criterion| !is_known(&criterion.activity)) {
         Some(at) => Err(refuse(

@@ -10,6 +10,7 @@ use crate::browser::site::{self, Site};
 use crate::check::Shell;
 use crate::error::{Error, Result};
 use crate::project::detect::Package;
+use crate::project::json::texts_of;
 use crate::project::write;
 use crate::text::{Timeout, Timestamp, pattern};
 use crate::{console, text};
@@ -97,6 +98,13 @@ pub fn scoped(context: &Context<'_>, command: &str) -> String {
         lacking.extend(found.is_empty().then_some(*label));
         arguments.extend(found);
     }
+    // A project that is named after no browser holds tests of its own, which no scope leaves out.
+    let is_other = |name: &&String| {
+        !pattern!("(?i)chrom|firefox|webkit|safari|edge|mobile|phone|pixel|android").is_match(name)
+    };
+    if !arguments.is_empty() {
+        arguments.extend(names.iter().filter(is_other).map(|name| format!("--project={name}")));
+    }
     if wanted.len() > 1 {
         console::warn("more browsers or devices make the end-to-end tests slower");
     }
@@ -120,20 +128,21 @@ pub fn ensure_config(context: &Context<'_>) -> Result<()> {
 
 /// Fails with a checklist, and stores it, while a variable for the real login is unset.
 pub fn require_sign_in(context: &Context<'_>) -> Result<()> {
+    let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
     let Some(sign_in) = &context.profile.sign_in else { return Ok(()) };
-    let missing: Vec<_> = sign_in
-        .variables
-        .iter()
-        .filter(|name| std::env::var_os(name).is_none_or(|value| value.is_empty()))
-        .collect();
+    let missing: Vec<_> = sign_in.variables.iter().filter(|name| is_unset(name)).collect();
     let stored = context.state.at("/pendingTests/e2e/authSetupDebt");
     if missing.is_empty() && stored.is_null() {
         return Ok(());
     }
     Queue::E2e.update(&context.state, |queue| {
         let fresh = json!({"missingEnv": missing, "accounts": [sign_in.account], "resetCommand": sign_in.reset, "recordedAt": Timestamp::now()});
-        let same = stored.as_array().into_iter().flatten().find(|entry| entry["missingEnv"] == fresh["missingEnv"]);
-        queue["authSetupDebt"] = Value::from_iter((!missing.is_empty()).then(|| same.cloned().unwrap_or(fresh)));
+        let is_owed = |entry: &&Value| texts_of(&entry["missingEnv"]).iter().any(|name| is_unset(name));
+        let mut owed: Vec<_> = stored.as_array().into_iter().flatten().filter(is_owed).cloned().collect();
+        if !missing.is_empty() && owed.iter().all(|entry| entry["missingEnv"] != fresh["missingEnv"]) {
+            owed.push(fresh);
+        }
+        queue["authSetupDebt"] = owed.into();
     })?;
     if missing.is_empty() {
         return Ok(());

@@ -9,7 +9,7 @@ use super::queue::{self, Queue};
 use super::resolve::Plan;
 use super::steps::{self, Skips, Stage, Standing, Step};
 use super::work::StepExecutor;
-use super::{Context, Next, choices, commands, e2e, fix, show};
+use super::{Context, Next, choices, commands, debt, e2e, fix, profile, rules, shared_file, show};
 use crate::agent::{self, Agent};
 use crate::engine::{
     self, Kind, NotRunReason, Policy, Reason, Results, Run, RunId, Test, TestId, TestIndex,
@@ -53,7 +53,18 @@ pub async fn run(
     options.agent.as_ref().map(Agent::locate).transpose()?;
     let (store, mut outputs) = (Store::of(project), Outputs::new(project, &options.reports));
     outputs.log_lines = !options.json && !options.hook;
-    outputs.probe(&[project.config_file()])?;
+    let inputs = [
+        shared_file::STATE,
+        debt::PATH,
+        rules::PATH,
+        profile::PATHS[0],
+        profile::PATHS[1],
+        "package.json",
+    ];
+    let inputs = inputs.iter().map(|path| context.root().join(path)).chain([project.config_file()]);
+    outputs.probe(
+        &inputs.chain(options.rules.as_deref().map(crate::project::resolve)).collect::<Vec<_>>(),
+    )?;
     let _lock = store.lock("verify", "nvst verify")?;
     show::plan(context, &changes, &plan);
 
@@ -215,6 +226,11 @@ impl Flow<'_> {
         };
         engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
 
+        // The queue is done only once the quality checks that follow its tests have passed too.
+        let is_gated = self
+            .steps
+            .iter()
+            .any(|step| step.stage == Stage::Quality && step.standing == Standing::NotReached);
         let (mut signatures, mut repeated) = (executor.signatures.take(), Vec::new());
         for ((step, test), before) in
             self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests).zip(before)
@@ -234,14 +250,17 @@ impl Flow<'_> {
                 repeated.push(step.name.clone());
             }
             // A run that a criterion's pattern narrows says nothing of the whole queue.
-            for (_, queue) in [(steps::UNIT, Queue::Unit), (steps::E2E, Queue::E2e)]
-                .into_iter()
-                .filter(|(name, _)| *name == step.name)
-            {
-                queue.record_run(&self.context.state, step.standing == Standing::Passed)?;
+            let passed = step.standing == Standing::Passed;
+            match &*step.name {
+                steps::UNIT => Queue::Unit.record_run(&self.context.state, passed)?,
+                steps::E2E if passed && is_gated => {}
+                steps::E2E | steps::QUALITY => {
+                    Queue::E2e.record_run(&self.context.state, passed)?
+                }
+                _ => {}
             }
         }
-        self.record_contract(false)?;
+        self.record_contract(None)?;
         Ok(repeated)
     }
 
@@ -299,13 +318,13 @@ impl Flow<'_> {
         )
     }
 
-    fn record_contract(&self, is_over: bool) -> Result<()> {
+    fn record_contract(&self, verified: Option<bool>) -> Result<()> {
         let record = |contract: &Contract| {
             contract.record(
                 self.context,
                 &self.steps,
                 &self.changes.fingerprint(self.context.root()),
-                is_over,
+                verified,
             )
         };
         self.contract.as_ref().map_or(Ok(()), record)
@@ -333,7 +352,14 @@ impl Flow<'_> {
                 )?;
             }
         }
-        self.record_contract(true)?;
+        let sufficient = self.require_enough(run);
+        self.record_contract(Some(
+            sufficient.is_ok() && !run.is_stopped() && self.failure().is_none(),
+        ))?;
+        sufficient
+    }
+
+    fn require_enough(&self, run: &Run) -> Result<()> {
         let lacking =
             self.steps.iter().find(|step| step.is_required && step.standing == Standing::NotRun);
         match lacking {

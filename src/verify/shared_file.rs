@@ -30,10 +30,34 @@ impl SharedFile {
     }
 
     pub fn state(root: &Path) -> Result<Self> {
-        Self::open(
-            root.join(STATE),
-            json!({"sessionId": format!("nvst-{:08x}", fastrand::u32(..)), "lastHeartbeat": Timestamp::now()}),
-        )
+        let seed = json!({"sessionId": format!("nvst-{:08x}", fastrand::u32(..)), "lastHeartbeat": Timestamp::now()});
+        let state = Self::open(root.join(STATE), seed)?;
+        // What we would write into must have the shape that we expect, or it would be lost.
+        let objects = [
+            "/pendingTests",
+            "/pendingTests/unit",
+            "/pendingTests/e2e",
+            "/pendingTests/e2e/preferences",
+            "/verificationResults",
+        ];
+        let lists = [
+            "/advisoryTasks",
+            "/pendingTests/unit/generated",
+            "/pendingTests/e2e/generated",
+            "/pendingTests/e2e/areas",
+            "/pendingTests/e2e/authSetupDebt",
+        ];
+        for (pointers, shape, fits) in [
+            (objects, "an object", Value::is_object as fn(&Value) -> bool),
+            (lists, "a list", Value::is_array),
+        ] {
+            if let Some(pointer) =
+                pointers.iter().find(|at| !state.at(at).is_null() && !fits(state.at(at)))
+            {
+                return Err(state.document.error_at(pointer, format!("must be {shape}")));
+            }
+        }
+        Ok(state)
     }
 
     pub fn at(&self, pointer: &str) -> &Value {

@@ -305,7 +305,7 @@ pub fn build(
         } else if step.work.is_err() && step.standing == Standing::NotReached {
             step.standing = Standing::NotRun;
         }
-        step.name = text::one_line(&text::safe(&step.name), 200);
+        step.name = text::safe(&step.name).replace('\n', "\\n");
     }
     steps
 }

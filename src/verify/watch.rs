@@ -23,7 +23,12 @@ fn rewrite(
 ) -> Result<Option<String>, String> {
     let mut edits = Edits::new();
     if let Some(script) = syntax::parse(source).filter(|_| depth < MAX_DEPTH) {
-        visit(&script, &mut |simple| edit(source, simple, package, depth, &mut edits))?;
+        // After a `cd`, a script's name means another package's script.
+        let mut package = package;
+        visit(&script, &mut |simple| {
+            package.take_if(|_| matches!(simple.call().0, "cd" | "pushd"));
+            edit(source, simple, package, depth, &mut edits)
+        })?;
     }
     edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
     let mut corrected = source.to_owned();
@@ -67,8 +72,14 @@ fn edit(
         let skipped = args.iter().take_while(is_verb).count();
         let Some((name, rest)) = args[skipped..].split_first() else { return Ok(()) };
         let is_buns_own = program == "bun" && skipped == 0 && name.text == "test";
+        // So may a flag such as npm's `--workspaces`.
+        let has_flags = program == "npm"
+            && rest
+                .iter()
+                .take_while(|word| word.text != "--")
+                .any(|word| word.text.starts_with('-'));
         if let Some((package, body)) = package
-            .filter(|_| !is_buns_own)
+            .filter(|_| !is_buns_own && !has_flags)
             .and_then(|package| Some((package, package.script(&name.text)?)))
         {
             let extra: String = rest
@@ -83,8 +94,11 @@ fn edit(
                         .script(&format!("{prefix}{}", name.text))
                         .map(|body| format!("({body})"))
                 };
-                let parts: Vec<_> =
-                    hook("pre").into_iter().chain([body]).chain(hook("post")).collect();
+                let parts: Vec<_> = hook("pre")
+                    .into_iter()
+                    .chain([format!("({body})")])
+                    .chain(hook("post"))
+                    .collect();
                 let wrappers = &source
                     [whole.start..simple.words[simple.words.len() - args.len() - 1].span.start];
                 let start = simple.assignments.first().map_or(whole.start, |word| word.span.start);
@@ -156,7 +170,7 @@ mod tests {
             ("playwright test --ui", "playwright test"),
             (
                 "A=1 npm test -- 'a b'",
-                r#"A=1 sh -c 'PATH="$PWD/node_modules/.bin:$PATH"; vitest run --coverage '\''a b'\'''"#,
+                r#"A=1 sh -c 'PATH="$PWD/node_modules/.bin:$PATH"; (vitest run --coverage '\''a b'\'')'"#,
             ),
         ] {
             assert_eq!(corrected(command), Ok(Some(expected.into())));
@@ -173,6 +187,8 @@ mod tests {
             "jest --watchAll=false",
             "go test ./...",
             "bun test",
+            "cd web && npm test",
+            "npm test --workspaces",
         ] {
             assert_eq!(corrected(command), Ok(None), "{command}");
         }

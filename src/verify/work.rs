@@ -13,7 +13,7 @@ use super::{Context, audit, e2e, fix, quality, watch};
 use crate::agent::Access;
 use crate::browser::site::Site;
 use crate::check::{self, Shell};
-use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Turn};
+use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Status, Turn};
 use crate::error::Error;
 use crate::process::{self, Fault, Worker};
 use crate::project::detect::Package;
@@ -186,8 +186,13 @@ impl StepExecutor<'_> {
             ),
             (None, Ok(found)) => findings::judge(found, gate, heard.attempt),
             // Silence is no review.
-            (None, Err(why)) if critic.is_agent() => {
-                Attempt { reason: Some(Reason::AgentError), message: Some(why), ..heard.attempt }
+            (None, Err(why)) if critic.is_agent() || heard.message.contains("\"findings\"") => {
+                Attempt {
+                    status: Status::Failed,
+                    reason: Some(Reason::AgentError),
+                    message: Some(why),
+                    ..heard.attempt
+                }
             }
             (None, Err(_)) => heard.attempt,
         };

@@ -66,10 +66,12 @@ pub fn approve(project: &Project, names: &[String]) -> Result<Exit> {
         .into_iter()
         .rev()
         .filter_map(|id| read_results(&Format::Json.path_in(&store.run_path(&id))).ok()?);
-    let last = reports.find(|results| results.kind == Kind::VisualTests).ok_or_else(|| {
-        Error::invalid("there is no visual run to approve")
-            .hint("Run `nvst execute visual-tests`, and look at its report.")
-    })?;
+    let last = reports
+        .find(|results| results.kind == Kind::VisualTests && !results.results.is_empty())
+        .ok_or_else(|| {
+            Error::invalid("there is no visual run to approve")
+                .hint("Run `nvst execute visual-tests`, and look at its report.")
+        })?;
     let open = last.results.values().flat_map(|test| {
         test.checkpoints
             .iter()

@@ -71,7 +71,12 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let _lock = store.lock("visual", "the visual tests")?;
     trees::clean_up(project, false).await?;
     let approvals = Approvals::load(project)?;
-    outputs.probe(&[project.config_file(), approvals::path(project)])?;
+    let specs = project::resolve(&project.root.join(&project.config.visual.specs));
+    let mut inputs = ["json", "md"]
+        .map(|kind| project::read::files_in(&specs, kind).unwrap_or_default())
+        .concat();
+    inputs.extend([project.config_file(), approvals::path(project)]);
+    outputs.probe(&inputs)?;
 
     let mut never = outputs.paths();
     never.extend(options.browser.output_dir.iter().map(|folder| folder.join("pictures")));
@@ -180,6 +185,12 @@ async fn plan_work(
         is_full || specs.sources[&test.index].files.iter().any(|file| changed.contains(&file))
     };
     let selected = options.browser.select(&specs.suites.tests(), |test| &case(test).tags)?;
+    if !selected.is_empty()
+        && selected.iter().all(|test| case(test).skip)
+        && options.browser.selection.shard.is_none()
+    {
+        return Err(Error::invalid("every selected test is marked `skip`").coded("NO_TESTS_FOUND"));
+    }
     let selected: Vec<_> =
         selected.into_iter().filter(in_scope).filter(|test| !case(test).skip).collect();
     browser::load::require_addresses(

@@ -78,6 +78,9 @@ fn the_hook_sends_an_agent_back_three_times_and_never_fires_inside_nvst() {
     }
     assert_has(&stop(true).exits(0).stdout, &["NOT verified"]);
     stop(false).exits(2);
+    for slip in ["--agent nope", "--bogus"] {
+        project.nvst(&format!("verify --hook {slip}")).exits(3);
+    }
     assert_eq!(project.shell("NVST_RUN_ID=1 $NVST verify --hook").exits(0).stderr, "");
 }
 

@@ -39,7 +39,7 @@ fn quality_checks_need_axe_and_stop_only_on_what_is_critical() {
 #[ignore = "needs the browsers that .ci/install-tools installs"]
 fn a_critical_audit_finding_blocks_until_a_recheck_resolves_it() {
     let project = app(
-        json!({"activities": {"visual-auditor": "echo $NVST_IMAGES >$OUT/images; cat $OUT/answer"}}),
+        json!({"activities": {"visual-auditor": "echo $NVST_IMAGES >$OUT/images; cat $OUT/answer; test ! -f $OUT/crash"}}),
     );
     let answers = |findings: Value| {
         std::fs::write(project.beside("out/answer"), json!({"findings": findings}).to_string())
@@ -57,6 +57,11 @@ fn a_critical_audit_finding_blocks_until_a_recheck_resolves_it() {
     assert_has(&steps(&project, "", 1), &["audit=failed"]);
 
     answers(json!([]));
+    project.sh("touch $OUT/crash; ! $NVST verify --audit && rm $OUT/crash");
+    assert_eq!(
+        pluck(&project.json(".tmp/visual-audit/findings.json")["findings"], "id"),
+        json!(["VA-1"])
+    );
     project.nvst("verify --audit --recheck").exits(1);
     assert!(!project.out("images").contains("desktop"));
     (finding["id"], finding["status"]) = (json!("VA-1"), json!("resolved"));

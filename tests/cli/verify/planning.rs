@@ -157,6 +157,7 @@ fn a_bad_file_is_named_with_its_key_and_is_not_overwritten() {
                 .into(),
             "`x` is unknown",
         ),
+        (BUILDER, r#"{"pendingTests": ["theirs"]}"#.into(), "pendingTests: must be an object"),
         (DEBT, r#"{"hotspots": {"a.ts": {"failureCount": 1}}}"#.into(), "hotspots.a.ts"),
     ] {
         let project = project("a.ts", json!({}));

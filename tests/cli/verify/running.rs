@@ -172,9 +172,9 @@ fn a_missing_sign_in_blocks_with_a_checklist_and_stores_names_only() {
 fn the_scope_picks_playwright_projects_and_is_remembered() {
     let project = project("auth.ts", json!({"commands": {"testE2E": "playwright test --ui"}}));
     project.program("playwright", "echo \"$*\" >$OUT/args");
-    project.write("playwright.config.ts", "projects: [{name: 'chromium'}, {name: 'firefox'},\n// {name: 'webkit'},\n{name: 'Mobile Chrome'}]");
+    project.write("playwright.config.ts", "projects: [{name: 'chromium'}, {name: 'firefox'},\n// {name: 'webkit'},\n{name: 'Mobile Chrome'}, {name: 'api'}]");
     project.nvst("verify").exits(0).says(&["would watch"]);
-    assert_eq!(project.out("args"), "test --project=chromium\n");
+    assert_eq!(project.out("args"), "test --project=chromium --project=api\n");
     for flags in ["--browsers all-major --devices desktop+mobile", ""] {
         project
             .nvst(&format!("verify {flags}"))
@@ -182,7 +182,7 @@ fn the_scope_picks_playwright_projects_and_is_remembered() {
             .says(&["slower", "no Playwright project was found for webkit"]);
         assert_eq!(
             project.out("args"),
-            "test --project=chromium --project=firefox --project=Mobile Chrome\n"
+            "test --project=chromium --project=firefox --project=Mobile Chrome --project=api\n"
         );
     }
 }
@@ -236,4 +236,56 @@ fn on_a_terminal_a_pass_offers_to_write_tests_and_to_commit() {
     assert_has(&screen, &["[E] write", "New tests: e2e/a.spec.ts", "Committed."]);
     assert!(project.out("ran").ends_with("e2e\n"));
     assert_eq!(project.sh("git log -1 --format=%s; git status --porcelain"), "Add a\n");
+}
+
+#[test]
+fn a_contract_expires_with_a_verified_run_and_only_then() {
+    let skip = project("a.ts", json!({"commands": {"lint": null, "test": "false"}}));
+    skip.write(BUILDER, r#"{"verificationContract": {"type": "skip"}}"#);
+    report(&skip, "--full", 1);
+    report(&skip, "", 0);
+    skip.write("a.ts", "more");
+    report(&skip, "", 1);
+
+    let kept = project("a.ts", json!({"commands": {"test": "test -f ok"}}));
+    kept.write(
+        BUILDER,
+        r#"{"verificationContract": {"type": "verifiable", "criteria": [{"activity": "lint"}]}}"#,
+    );
+    report(&kept, "", 1);
+    kept.write("ok", "");
+    assert!(!kept.nvst("verify").exits(0).stderr.contains("is ignored"));
+}
+
+#[test]
+fn the_queue_stays_due_while_its_quality_checks_fail() {
+    let project = project(
+        "a.ts",
+        json!({"testing": {"qualityChecks": true, "activities": {"quality-critic": "false"}}}),
+    );
+    report(&project, "", 0);
+    project.write(CONFIG, "browser.base-url = 'file:///app/'");
+    project.sh("git add -A; git commit -qm a; touch b.md");
+    for _ in 0..2 {
+        assert_has(&steps(&project, "--complete", 1), &["e2e=passed quality-critic=failed"]);
+    }
+}
+
+#[test]
+fn a_folder_stands_for_its_files_and_no_report_replaces_an_input() {
+    let project = project("src/a.ts", json!({"commands": {"test": "false"}}));
+    report(&project, "--files src", 1);
+    project.sh("git init -q src");
+    report(&project, "", 1);
+    project.nvst(&format!("verify --report json={PROFILE}")).exits(2);
+}
+
+#[test]
+fn a_commands_faulty_findings_fail_the_step() {
+    let critic = r#"echo '{"findings": [{"severity": "critical"}]}'"#;
+    report(
+        &project("auth.ts", json!({"testing": {"activities": {"security-critic": critic}}})),
+        "",
+        1,
+    );
 }
