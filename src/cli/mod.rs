@@ -17,9 +17,8 @@ use crate::project::Project;
 use crate::{console, plan, process, report, setup, visual};
 use run_flags::ReportFlags;
 
-/// Runs the test plans of projects built with coding agents.
-///
-/// The agent finds the check, nvst runs it, and the exit code decides.
+/// Runs the test plans of projects built with coding agents. The agent finds the check, nvst runs it, and
+/// the exit code decides.
 #[derive(Parser)]
 #[command(name = "nvst", version, max_term_width = 100, after_help = EXIT_CODES)]
 struct Cli {

@@ -122,6 +122,8 @@ impl State {
         self.save(
             "nvst:approve-test-plan",
             vec![
+                // The toolkit knows the iteration only as six digits.
+                (&["current_iteration"], self.iteration.to_string().into()),
                 (&["phases", "prototype", "test_plan", "status"], "created".into()),
                 (&["phases", "prototype", "test_plan", "file"], markdown_name.into()),
                 (&["phases", "prototype", "tp_generation", "status"], "created".into()),
@@ -133,8 +135,6 @@ impl State {
     fn save(&self, author: &str, mut edits: Vec<(&[&str], Value)>) -> Result<()> {
         edits.push((&["last_updated"], Timestamp::now().to_string().into()));
         edits.push((&["updated_by"], author.into()));
-        // The toolkit knows the iteration only as six digits.
-        edits.push((&["current_iteration"], self.iteration.to_string().into()));
         self.document.save_with(&edits)
     }
 }

@@ -64,6 +64,21 @@ pub fn with(
     replace().map_err(|cause| Error::cannot_write(path, &cause))
 }
 
+/// Removes what killed runs were in the middle of writing in `folder`.
+pub fn sweep(folder: &Path) {
+    // A young one may belong to a run of another plan.
+    let is_old = |meta: fs::Metadata| {
+        meta.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 60))
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX)
+            && entry.metadata().is_ok_and(is_old)
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Fails now if `path` could not be written later.
 pub fn probe(path: &Path) -> Result<()> {
     if is_device(path) {

@@ -29,6 +29,9 @@ impl ResultsFile {
 
 impl Listener for ResultsFile {
     fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
+        if let (Event::RunStarted, Some(folder)) = (event, self.path.parent()) {
+            write::sweep(folder);
+        }
         self.behind |= matches!(event, Event::AttemptFinished { .. });
         let durability = match event {
             Event::RunStarted | Event::RunFinished => Durability::Synced,

@@ -47,11 +47,8 @@ async fn edit(
     signals::or_interrupted(async {
         let mut camera = Camera::new(changes::scope(context)).await?;
         let before = camera.take().await?;
-        // With a run's id set, a Stop hook that runs nvst does not fire inside the call.
-        let environment = [(
-            "NVST_RUN_ID",
-            run.map_or("verify".into(), |run| run.results().run_id.to_string()).into(),
-        )];
+        let environment =
+            Vec::from_iter(run.map(|run| ("NVST_RUN_ID", run.results().run_id.to_string().into())));
         let job = Job {
             skill,
             access: Access::Edit,

@@ -164,3 +164,11 @@ fn old_runs_are_pruned() {
     let ids: Vec<_> = (0..4).map(run).collect();
     assert_eq!(project.sh("ls .agents/nvst/runs"), ids[2..].concat());
 }
+
+#[test]
+fn what_a_killed_run_was_writing_is_swept_up() {
+    let project = Project::with(json!(["true"]));
+    project.sh("cd .agents/flow; touch -t 202001010000 .nvst-tmp-old; touch .nvst-tmp-young");
+    project.run("none").exits(0);
+    assert_eq!(project.sh("ls -A .agents/flow | grep tmp"), ".nvst-tmp-young\n");
+}
