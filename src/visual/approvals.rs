@@ -115,3 +115,20 @@ pub fn approve(project: &Project, names: &[String]) -> Result<Exit> {
     ));
     Ok(Exit::Passed)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_format_1_stored_still_covers_its_pair_and_no_other() {
+        let stored = include_str!("../../tests/fixtures/format-1/visual-approvals.json");
+        let approvals: Approvals = serde_json::from_str(stored).unwrap();
+        let entry = &serde_json::from_str::<serde_json::Value>(stored).unwrap()["approvals"][0];
+        let hashes = ["base", "current"].map(|side| entry[side].as_str().map(str::to_owned));
+        let mut checkpoint = Checkpoint { name: "page".into(), hashes, ..Checkpoint::default() };
+        assert!(approvals.cover(&TestId("digit".into()), &checkpoint));
+        checkpoint.hashes.reverse();
+        assert!(!approvals.cover(&TestId("digit".into()), &checkpoint));
+    }
+}
