@@ -9,7 +9,7 @@ mod stream;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::engine::Usage;
+use crate::engine::{Reason, Usage};
 use crate::error::{Error, Result};
 use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
 use crate::project::config::AgentConfig;
@@ -47,6 +47,19 @@ pub enum Said {
     TimedOut,
     /// It exited non-zero, or its stream reports a fatal error. This is its own account.
     Broke(String),
+}
+
+impl Said {
+    /// The final message of a call that had `limit` to run, or why there is none.
+    pub fn message(&self, limit: Timeout) -> Result<&str, (Reason, String)> {
+        match self {
+            Self::Message(message) => Ok(message),
+            Self::TimedOut => {
+                Err((Reason::AgentTimeout, format!("the agent ran past its {limit}")))
+            }
+            Self::Broke(said) => Err((Reason::AgentError, format!("the agent broke: {said}"))),
+        }
+    }
 }
 
 pub struct Reply {

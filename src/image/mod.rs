@@ -52,13 +52,13 @@ pub fn compare(base: &Path, current: &Path, options: Options) -> Result<Comparis
         return Ok(Comparison { difference: Difference::default(), sources, rows, options });
     }
     // Most pairs need no aligning, so they are compared while their rows are hashed.
-    let (mut difference, hashes) = scan::scan(&sources, &rows, options, |_| Ok(()))?;
+    let (mut difference, hashes) = scan::scan(&sources, &rows, options, |_| {})?;
     if options.align
         && difference.diff_pixels > 0
         && let Some(aligned) = align::better_than(&rows, &hashes[0], &hashes[1])
     {
         rows = aligned;
-        difference = scan::scan(&sources, &rows, options, |_| Ok(()))?.0;
+        difference = scan::scan(&sources, &rows, options, |_| {})?.0;
     }
     Ok(Comparison { difference, sources, rows, options })
 }

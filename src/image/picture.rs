@@ -63,7 +63,6 @@ impl Comparison {
                 if failure.is_ok() {
                     failure = stream.write_all(&colours);
                 }
-                Ok(())
             };
             unreadable = scan::scan(&self.sources, &self.rows, self.options, each).err();
             failure?;

@@ -28,7 +28,7 @@ pub fn scan(
     sources: &[Source; 2],
     pairs: &[Pair],
     options: Options,
-    mut each: impl FnMut(Line<'_>) -> Result<()>,
+    mut each: impl FnMut(Line<'_>),
 ) -> Result<(Difference, [Vec<u64>; 2])> {
     let channels = if sources.iter().any(|source| source.has_alpha) { 4 } else { 3 };
     let width = sources[0].width.max(sources[1].width);
@@ -59,7 +59,7 @@ pub fn scan(
                 mark(rows, y * width, options, &mut marks);
                 regions.add(y, *pair, &marks);
             }
-            each(Line { sides, channels, marks: &marks })?;
+            each(Line { sides, channels, marks: &marks });
             window.pop_front();
         }
         Ok((regions.finish(width * pairs.len()), streams.map(|stream| stream.hashes)))

@@ -222,6 +222,11 @@ fn to_input(value: &Value) -> CstInputValue {
     }
 }
 
+/// The pointer to `key` inside the value at `parent`.
+pub fn pointer_to(parent: &str, key: &str) -> String {
+    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 fn keys_of(pointer: &str) -> impl Iterator<Item = String> {
     pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
 }

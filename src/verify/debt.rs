@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::rules::{Rule, Timing};
 use super::shared_file::{SharedFile, merge, object};
 use crate::error::Result;
-use crate::project::json::{text_of, texts_of};
+use crate::project::json::{pointer_to, text_of, texts_of};
 use crate::text::Timestamp;
 
 pub const PATH: &str = "docs/test-debt.json";
@@ -43,7 +43,7 @@ impl Debt {
         for (path, hotspot) in hotspots {
             let counted = hotspot["failureCount"].as_u64().is_some_and(|count| count > 0);
             let Some(is_live) = is_live(hotspot, &document.value).filter(|_| counted) else {
-                let pointer = format!("/hotspots/{}", path.replace('~', "~0").replace('/', "~1"));
+                let pointer = pointer_to("/hotspots", path);
                 return Err(document.error_at(
                     &pointer,
                     "needs a `failureCount` of 1 or more, and a `lastFailure` as YYYY-MM-DD",

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::{Context, commands, queue};
 use crate::agent::prompt::{self, Prompt};
-use crate::agent::{Access, Request, Said, answer};
+use crate::agent::{Access, Request, answer};
 use crate::check::{self, Shell};
-use crate::engine::{Attempt, Reason};
+use crate::engine::Attempt;
 use crate::process::{Fault, Input, Stream, Worker};
 use crate::project::read;
 use crate::text;
@@ -91,18 +91,9 @@ impl Helper {
             images: job.images,
         };
         let reply = agent.call(worker, &request).await?;
-        let (attempt, message) = match &reply.said {
-            Said::Message(message) => {
-                (Attempt::default(), answer::without_echo(message, &prompt).to_owned())
-            }
-            Said::TimedOut => (
-                Attempt::failed(Reason::AgentTimeout, format!("the agent ran past its {timeout}")),
-                String::new(),
-            ),
-            Said::Broke(said) => (
-                Attempt::failed(Reason::AgentError, format!("the agent broke: {said}")),
-                String::new(),
-            ),
+        let (attempt, message) = match reply.said.message(timeout) {
+            Ok(message) => (Attempt::default(), answer::without_echo(message, &prompt).to_owned()),
+            Err((reason, why)) => (Attempt::failed(reason, why), String::new()),
         };
         let attempt = Attempt {
             agent_calls: 1,

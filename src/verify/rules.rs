@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::classes;
 use crate::error::{Error, Result};
-use crate::project::json::{Document, text_of, texts_of};
+use crate::project::json::{Document, pointer_to, text_of, texts_of};
 use crate::project::read;
 
 const SCHEMA: &str = include_str!("../../schemas/rules.schema.json");
@@ -101,7 +101,7 @@ impl Rules {
                 .collect()
         };
         let refuse = |key: &str, pattern: &str, why: String| -> Error {
-            let pointer = format!("/{key}/{}", pattern.replace('~', "~0").replace('/', "~1"));
+            let pointer = pointer_to(&format!("/{key}"), pattern);
             document.error_at(&pointer, why).hint("Mend that pattern.")
         };
         let globs = |key: &str, patterns: Vec<String>| {

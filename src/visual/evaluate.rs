@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::approvals::Approvals;
 use super::capture::Shots;
 use super::{LONG, judge};
-use crate::agent::{Access, Agent, Request, Said};
+use crate::agent::{Access, Agent, Request};
 use crate::engine::{
     Attempt, Checkpoint, Evaluation, Evidence, Executor, Judge, Outcome, Reason, Status, TestIndex,
     Turn, Usage,
@@ -209,12 +209,11 @@ impl Evaluator<'_> {
         let reply = reply?;
         (attempt.agent_calls, attempt.agent_exit_code) = (attempt.agent_calls + 1, reply.exit_code);
         attempt.usage = Usage::sum(attempt.usage, reply.usage);
-        Ok(match reply.said {
-            Said::Message(message) => {
-                judge::evaluate(&message, &prompt, self.project.config.visual.auto_pass.0, saw_all)
+        Ok(match reply.said.message(LONG) {
+            Ok(message) => {
+                judge::evaluate(message, &prompt, self.project.config.visual.auto_pass.0, saw_all)
             }
-            Said::TimedOut => Evaluation::open(&format!("the agent ran past its {LONG}")),
-            Said::Broke(said) => Evaluation::open(&format!("the agent broke: {said}")),
+            Err((_, why)) => Evaluation::open(&why),
         })
     }
 }

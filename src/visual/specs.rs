@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::LONG;
 use crate::agent::prompt::{self, Prompt};
-use crate::agent::{Access, Agent, Request, Said, answer};
+use crate::agent::{Access, Agent, Request, answer};
 use crate::browser::load::Suites;
 use crate::browser::suite::Action;
 use crate::engine::TestIndex;
@@ -118,12 +118,9 @@ async fn write_suite(
         if !changes.is_empty() {
             return Err(snapshot::changed(&changes));
         }
-        let message = match reply?.said {
-            Said::Message(message) => message,
-            Said::TimedOut => return Err(Error::blocked(format!("the agent ran past its {LONG}"))),
-            Said::Broke(said) => return Err(Error::blocked(format!("the agent broke: {said}"))),
-        };
-        match suite_from(answer::without_echo(&message, &prompt), spec, intent) {
+        let said = reply?.said;
+        let message = said.message(LONG).map_err(|(_, why)| Error::blocked(why))?;
+        match suite_from(answer::without_echo(message, &prompt), spec, intent) {
             Ok(suite) => return Ok(suite),
             Err(error) => fault = error.to_string(),
         }
