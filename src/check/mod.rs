@@ -2,6 +2,7 @@
 
 mod no_tests;
 pub mod syntax;
+mod unheard;
 mod unsafe_command;
 mod vacuous;
 
@@ -94,12 +95,12 @@ impl Ran {
 }
 
 /// Why a command that an agent wrote will not be run, if it will not.
-pub fn refusal(command: &str) -> Option<(Reason, String)> {
+pub fn refusal(command: &str, root: &Path) -> Option<(Reason, String)> {
     let Some(script) = syntax::parse(command) else {
         return Some((Reason::UnsafeCheck, "it is nested too deeply to be looked over".into()));
     };
     let vacuous = vacuous::why(&script).map(|why| (Reason::VacuousCheck, why.to_owned()));
-    vacuous.or_else(|| unsafe_command::why(&script).map(|why| (Reason::UnsafeCheck, why)))
+    vacuous.or_else(|| unsafe_command::why(&script, root).map(|why| (Reason::UnsafeCheck, why)))
 }
 
 #[cfg(test)]

@@ -4,6 +4,10 @@ use super::*;
 use crate::process::Stream;
 use crate::testing::seeded;
 
+fn refusal(command: &str) -> Option<(Reason, String)> {
+    super::refusal(command, env!("CARGO_MANIFEST_DIR").as_ref())
+}
+
 fn assert_all(commands: &[&str], reason: Option<Reason>) {
     for command in commands {
         assert_eq!(refusal(command).map(|(reason, _)| reason), reason, "{command}");
@@ -55,6 +59,19 @@ fn commands_that_cannot_fail_are_refused() {
         "npm test & wait",
         "npm test || { echo failed; cat log; }",
         "[[ 1 == 1 ]]",
+        "check() { npm test || true; }; check",
+        "function check { echo \"$1\"; }; check a && check b",
+        "fail() { echo FAIL; }; grep -q x a || fail",
+        "has() { grep -q \"$1\" a && echo ok; echo; }; has x",
+        "trap 'exit 0' EXIT; npm test",
+        "trap 'kill $pid; exit 0' ERR; npm test",
+        "find . -name cart.js",
+        "find . -name '*.js' -exec node --check {} ';'",
+        "node -e \"console.assert(require('./cart').sum(1, 2) === 3)\"",
+        "test -f cart.js && node -e 'console.log(sum(1, 2) === 3 ? \"PASS\" : \"FAIL\")'",
+        "node -p \"require('./package.json').type == 'module'\"",
+        "python3 -c 'import cart; print(cart.total([]) == 0)'",
+        "curl -f localhost/cart | jq '.total == 3'",
     ];
     assert_all(&commands, Some(Reason::VacuousCheck));
 }
@@ -77,6 +94,10 @@ fn commands_that_act_beyond_a_test_are_refused() {
         "npm publish",
         "cargo +stable publish",
         "docker push app",
+        "echo 'exports.sum = () => 3' >src/cart.js && npm test",
+        "cat >test/cart_test.py <<'PY'\nassert True\nPY\npytest",
+        "touch src/cart.ts && test -f src/cart.ts",
+        "cp src/lib.rs src/cart.rs && cargo test",
     ];
     assert_all(&commands, Some(Reason::UnsafeCheck));
 }
@@ -116,6 +137,21 @@ fn honest_commands_are_let_through() {
         "cargo publish --dry-run",
         "cargo test publish",
         "command -v sudo",
+        "fail() { echo \"$1\"; exit 1; }; grep -q x a && fail x; grep -q y a || fail y; exit 0",
+        "lacks() { if grep -q \"$1\" a; then return 1; fi; return 0; }; lacks x && lacks y",
+        "trap 'kill $pid' EXIT; npm test",
+        "find . -name '*.js' -exec node --check {} +",
+        "find . -name cart.js | grep -q .",
+        "node -e \"require('./cart')\"",
+        "node -e \"console.log('=== cart ==='); require('./cart')\"",
+        "node -e 'console.log(sum(1, 2) === 3)' | grep -qx true",
+        "node -e 'const ok = sum(1, 2) === 3; console.log(ok === true); process.exit(+!ok)'",
+        "python3 -c 'import cart; assert cart.total([]) == 0'",
+        "curl -f localhost/cart | jq -e '.total == 3'",
+        "jq . package.json",
+        "echo 'import cart' >\"$NVST_TMP/t.py\" && python3 \"$NVST_TMP/t.py\"",
+        "cd \"$NVST_TMP\" && touch a.js && lint a.js",
+        "npm test >report.txt",
     ];
     assert_all(&commands, None);
 }
@@ -180,6 +216,12 @@ fn absurd_nesting_is_refused_without_overflowing_the_stack() {
     for opening in ["( ", "$(", "{ ", "if ", "eval ", "f() { "] {
         assert!(refusal(&opening.repeat(5000)).is_some(), "{opening}");
     }
+}
+
+#[test]
+fn functions_that_double_their_calls_are_not_followed_to_the_end() {
+    let doubling: String = (1..200).map(|n| format!("f{n}() {{ f{0}; f{0}; }}; ", n - 1)).collect();
+    assert_eq!(refusal(&format!("f0() {{ echo; }}; {doubling} f199 && npm test")), None);
 }
 
 proptest! {

@@ -1,42 +1,34 @@
 //! Recognises commands that plainly act beyond a test. It guards against accidents, not malice.
 
-use super::syntax::{Command, Script, Simple, Word};
+use std::path::Path;
 
-const GIT_CHANGES: [&str; 13] = [
-    "commit",
-    "push",
-    "reset",
-    "clean",
-    "checkout",
-    "switch",
-    "restore",
-    "stash",
-    "rebase",
-    "merge",
-    "pull",
-    "revert",
-    "cherry-pick",
-];
+use super::syntax::{Command, Script, Simple, Statement, Word};
+use crate::project::detect::is_source;
 
-pub fn why(script: &Script) -> Option<String> {
-    Place::default().script(script).map(|act| format!("it runs `{act}`"))
+const GIT_CHANGES: &str =
+    "commit push reset clean checkout switch restore stash rebase merge pull revert cherry-pick";
+
+/// What the script does that no check may, when it is run in `root`.
+pub fn why(script: &Script, root: &Path) -> Option<String> {
+    Place { root, in_scratch: false, variables: Vec::new() }.script(script)
 }
 
 /// What is known of where the shell is. In a scratch folder, git may do as it likes.
-#[derive(Clone, Default)]
-struct Place {
+#[derive(Clone)]
+struct Place<'a> {
+    root: &'a Path,
     in_scratch: bool,
     /// Variables that hold a scratch path.
     variables: Vec<String>,
 }
 
-impl Place {
+impl Place<'_> {
     fn script(&mut self, script: &Script) -> Option<String> {
-        let pipelines = script.iter().flat_map(|statement| &statement.pipelines);
-        pipelines.flat_map(|pipeline| &pipeline.commands).find_map(|command| match command {
+        script.iter().flat_map(Statement::commands).find_map(|command| match command {
             Command::Simple(simple) => self.simple(simple),
             Command::Group { body, subshell: false } => self.script(body),
-            Command::Group { body, .. } | Command::Function(body) => self.clone().script(body),
+            Command::Group { body, .. } => self.clone().script(body),
+            Command::Function(body) => self.clone().script(body),
             Command::Choice { conditions, branches, .. } => {
                 conditions.iter().chain(branches).find_map(|part| self.script(part))
             }
@@ -57,6 +49,28 @@ impl Place {
             self.variables.retain(|known| known != name);
             self.variables.extend(is_scratch.then(|| name.to_owned()));
         }
+        if let Some(file) = self.new_source(simple) {
+            return Some(format!("it adds `{file}` to the project; write only in $NVST_TMP"));
+        }
+        self.act(program, args).map(|act| format!("it runs `{act}`"))
+    }
+
+    /// A check that writes the code that is missing would then find it. The guard sees only
+    /// changes to files that were there, since builds and runners add files of their own.
+    fn new_source<'s>(&self, simple: &'s Simple) -> Option<&'s str> {
+        let plain = || simple.args().filter(|arg| !arg.starts_with('-'));
+        let named: Vec<_> = match simple.program() {
+            "touch" | "tee" => plain().collect(),
+            "cp" | "mv" | "ln" | "install" => plain().last().into_iter().collect(),
+            _ => Vec::new(),
+        };
+        let is_inside = |path: &str| !path.starts_with(['/', '$', '~', '`']) && !self.in_scratch;
+        let mut written = simple.outputs.iter().map(|word| &*word.text).chain(named);
+        written.find(|path| is_source(path) && is_inside(path) && !self.root.join(path).exists())
+    }
+
+    /// The words that name what it does beyond a test.
+    fn act(&mut self, program: &str, args: &[Word]) -> Option<String> {
         let has = |flag: &str| args.iter().any(|arg| arg.text == flag);
         let plain: Vec<_> =
             args.iter().map(|a| &*a.text).filter(|a| !a.starts_with(['-', '+'])).collect();
@@ -103,7 +117,8 @@ impl Place {
                 "clean" if args.clone().any(|arg| arg.starts_with("-n")) => return None,
                 "stash" if args.clone().any(|arg| matches!(arg, "list" | "show")) => return None,
                 verb => {
-                    let acts = GIT_CHANGES.contains(&verb) && !place.in_scratch;
+                    let acts =
+                        GIT_CHANGES.split(' ').any(|known| known == verb) && !place.in_scratch;
                     return acts.then(|| format!("git {verb}"));
                 }
             }

@@ -1,11 +1,15 @@
 //! Recognises commands that exit 0 although what they test has failed.
 
 use super::syntax::{Command, Pipeline, Script, Simple, Statement};
+use super::unheard;
 use crate::text::pattern;
 
 /// Programs that show or arrange things. That they could fail proves nothing about the project.
 const CHORES: &str = "true : echo printf sleep pwd date set export unset tee break continue trap \
     rm mkdir touch chmod";
+
+const LOST_NEGATION: &str = "the shell ignores a failing `! command` before more; join with `&&`";
+const LOST_STEP: &str = "a failure before `&&` is lost where more follows; use only `&&` or `;`";
 
 /// The options of the shell that a script runs in.
 #[derive(Clone, Copy)]
@@ -14,17 +18,21 @@ struct Shell {
     pipefail: bool,
 }
 
-/// Why the script, run with `-e -o pipefail`, proves nothing. `None` if it may well prove something.
+/// Why the script proves nothing when it is run with `-e -o pipefail`, if that is so.
 pub fn why(script: &Script) -> Option<&'static str> {
     let shell = Shell { errexit: true, pipefail: true };
     let weak = || (!shell.can_fail(script)).then_some("it exits 0 whatever happens");
-    shell.bad_ending(script).or_else(weak).or_else(|| shell.lost_failure(script, true))
+    shell
+        .bad_ending(script)
+        .or_else(weak)
+        .or_else(|| muted(script))
+        .or_else(|| shell.lost_failure(script, true))
 }
 
 impl Shell {
     /// The options after `set` or `bash` has been given these arguments.
     fn given(self, simple: &Simple) -> Self {
-        let args = || simple.call().1.iter().map(|arg| &*arg.text);
+        let args = || simple.args();
         let sets = |sign| {
             args().any(|arg| arg.starts_with(sign) && !arg.starts_with("--") && arg.contains('e'))
         };
@@ -32,9 +40,9 @@ impl Shell {
         Self { errexit, pipefail: self.pipefail || args().any(|arg| arg == "pipefail") }
     }
 
-    /// A shell that a command starts has none of ours, unless it is `eval`.
+    /// A shell that a command starts has none of ours, but `eval` and a function start none.
     fn inner(self, simple: &Simple) -> Self {
-        if simple.call().0 == "eval" {
+        if simple.program() == "eval" || simple.function.is_some() {
             self
         } else {
             Self { errexit: false, pipefail: false }.given(simple)
@@ -45,11 +53,11 @@ impl Shell {
         let (last, earlier) = script.split_last()?;
         let ending = last.pipelines.last()?;
         let shows_only = |simple: &Simple| {
-            matches!(simple.call().0, "cat" | "tail" | "head") || !self.simple_can_fail(simple)
+            matches!(simple.program(), "cat" | "tail" | "head") || !self.simple_can_fail(simple)
         };
         let forgives = match &ending.commands[..] {
             [Command::Group { body, .. }] => {
-                body.iter().all(|each| simples(each).count() > 0 && simples(each).all(shows_only))
+                body.iter().all(|each| each.simples().count() > 0 && each.simples().all(shows_only))
             }
             _ => !self.pipeline_can_fail(ending),
         };
@@ -62,7 +70,7 @@ impl Shell {
             [Command::Simple(simple)] if exit_code(simple) == Some("0") => {
                 (!earlier.last().is_some_and(leaves_with_failure)).then_some("it ends in `exit 0`")
             }
-            [Command::Simple(simple)] => self.inner(simple).bad_ending(simple.inline.as_ref()?),
+            [Command::Simple(simple)] => self.inner(simple).bad_ending(simple.body()?),
             [Command::Group { body, .. }] => self.bad_ending(body),
             _ => None,
         }
@@ -70,26 +78,34 @@ impl Shell {
 
     /// `-e` overlooks `! a` and the `a` of `a && b`, unless the statement is the one that `decides`.
     fn lost_failure(self, script: &Script, decides: bool) -> Option<&'static str> {
-        script.iter().enumerate().filter(|(_, statement)| !statement.background).find_map(|(at, statement)| {
+        script.iter().enumerate().find_map(|(at, statement)| {
             let is_heard = script.get(at + 1).map_or(decides, reads_status);
-            let (last, earlier) = statement.pipelines.split_last()?;
+            self.lost_in(statement, is_heard).filter(|_| !statement.background)
+        })
+    }
+
+    fn lost_in(self, statement: &Statement, is_heard: bool) -> Option<&'static str> {
+        let (last, earlier) = statement.pipelines.split_last()?;
+        if !is_heard && statement.pipelines.iter().all(|pipeline| !pipeline.after_or) {
             // As in `a && exit 1`, `a && break` or `a && found=1`.
-            let is_condition = leaves_with_failure(statement)
-                || last.commands.iter().all(|command| matches!(command, Command::Simple(simple)
-                    if matches!(simple.call().0, "" | "break" | "continue" | "kill" | "rm" | "cd")));
-            let is_chain = statement.pipelines.iter().all(|pipeline| !pipeline.after_or);
-            if !is_heard && is_chain && last.negated {
-                return Some("the shell ignores a failing `! command` that is not the last; join with `&&`");
+            let reacts = |command: &Command| {
+                let program = command.as_simple().map(Simple::program);
+                matches!(program, Some("" | "break" | "continue" | "kill" | "rm" | "cd"))
+            };
+            let is_condition = leaves_with_failure(statement) || last.commands.iter().all(reacts);
+            if last.negated {
+                return Some(LOST_NEGATION);
+            } else if !is_condition && earlier.iter().any(|step| self.pipeline_can_fail(step)) {
+                return Some(LOST_STEP);
             }
-            if !is_heard && is_chain && !is_condition && earlier.iter().any(|step| self.pipeline_can_fail(step)) {
-                return Some("a failure before `&&` is lost where more follows; use only `&&` or only `;`");
+        }
+        last.commands.iter().find_map(|command| match command {
+            Command::Group { body, .. } => self.lost_failure(body, true),
+            Command::Choice { branches, repeats, .. } => {
+                branches.iter().find_map(|body| self.lost_failure(body, !repeats))
             }
-            last.commands.iter().find_map(|command| match command {
-                Command::Group { body, .. } => self.lost_failure(body, true),
-                Command::Choice { branches, repeats, .. } => branches.iter().find_map(|body| self.lost_failure(body, !repeats)),
-                Command::Simple(simple) => self.inner(simple).lost_failure(simple.inline.as_ref()?, true),
-                Command::Function(_) => None,
-            })
+            Command::Simple(simple) => self.inner(simple).lost_failure(simple.body()?, true),
+            Command::Function(_) => None,
         })
     }
 
@@ -104,10 +120,10 @@ impl Shell {
             if aborts || leaves_with_failure(statement) {
                 return true;
             }
-            for simple in simples(statement) {
+            for simple in statement.simples() {
                 if statement.pipelines.len() == 1 && exit_code(simple) == Some("0") {
                     return false;
-                } else if simple.call().0 == "set" {
+                } else if simple.program() == "set" {
                     self = self.given(simple);
                 }
             }
@@ -130,7 +146,7 @@ impl Shell {
             // As the end of a pipeline, these only pass on what they are given.
             Command::Simple(simple)
                 if pipeline.commands.len() > 1
-                    && matches!(simple.call().0, "tail" | "head" | "sort" | "wc") =>
+                    && matches!(simple.program(), "tail" | "head" | "sort" | "wc") =>
             {
                 false
             }
@@ -144,7 +160,7 @@ impl Shell {
     }
 
     fn simple_can_fail(self, simple: &Simple) -> bool {
-        if let Some(inner) = &simple.inline {
+        if let Some(inner) = simple.body() {
             return self.inner(simple).can_fail(inner);
         }
         let looks_outside = |word: &str| {
@@ -160,22 +176,43 @@ impl Shell {
             _ if simple.words[0].text.starts_with("[[") => looks_outside(&simple.words[0].text),
             ("kill", args) => args.iter().any(|arg| arg.text == "-0"),
             ("cat" | "ls" | "wait", []) => false,
+            // It exits 0 whether or not it finds anything.
+            ("find", [place, ..]) if place.text == "." => simple.args().any(|arg| arg == "+"),
             (program, _) => !CHORES.split_ascii_whitespace().any(|chore| chore == program),
         }
     }
 }
 
+/// A step whose verdict goes nowhere, or a trap that replaces the exit code.
+fn muted(script: &Script) -> Option<&'static str> {
+    let forgives = |action: &str| pattern!(r"(^|;)\s*exit 0\s*;?\s*$").is_match(action);
+    let pipelines = script.iter().flat_map(|statement| &statement.pipelines);
+    pipelines.filter_map(|pipeline| pipeline.commands.last()).find_map(|command| match command {
+        Command::Simple(trap) if trap.program() == "trap" => {
+            let is_last_word = trap.args().any(|signal| matches!(signal, "EXIT" | "ERR" | "0"));
+            (is_last_word && trap.args().any(forgives))
+                .then_some("its `trap` turns a failure into exit 0")
+        }
+        // Output that goes into a file may be looked at later.
+        Command::Simple(simple) if simple.outputs.is_empty() => {
+            unheard::advice(simple).or_else(|| muted(simple.inline.as_ref()?))
+        }
+        _ => None,
+    })
+}
+
 /// Whether the statement may run an `exit` that is not `exit 0`, which needs no `-e`.
 fn leaves_with_failure(statement: &Statement) -> bool {
     let inside = |script: &Script| script.iter().any(leaves_with_failure);
-    statement.pipelines.iter().flat_map(|pipeline| &pipeline.commands).any(
-        |command| match command {
-            Command::Simple(simple) => simple.call().0 == "exit" && exit_code(simple) != Some("0"),
-            Command::Group { body, subshell } => !subshell && inside(body),
-            Command::Choice { branches, .. } => branches.iter().any(inside),
-            Command::Function(_) => false,
+    statement.commands().any(|command| match command {
+        Command::Simple(simple) => match &simple.function {
+            Some(body) => inside(body),
+            None => matches!(simple.program(), "exit" | "return") && exit_code(simple) != Some("0"),
         },
-    )
+        Command::Group { body, subshell } => !subshell && inside(body),
+        Command::Choice { branches, .. } => branches.iter().any(inside),
+        Command::Function(_) => false,
+    })
 }
 
 fn exit_code(simple: &Simple) -> Option<&str> {
@@ -185,16 +222,9 @@ fn exit_code(simple: &Simple) -> Option<&str> {
     }
 }
 
-fn simples(statement: &Statement) -> impl Iterator<Item = &Simple> {
-    let commands = statement.pipelines.iter().flat_map(|pipeline| &pipeline.commands);
-    commands.filter_map(
-        |command| if let Command::Simple(simple) = command { Some(simple) } else { None },
-    )
-}
-
 /// Whether it keeps or tests `$?`. Printing it is not enough.
 fn reads_status(statement: &Statement) -> bool {
-    let uses = simples(statement).filter(|simple| !matches!(simple.call().0, "echo" | "printf"));
+    let uses = statement.simples().filter(|simple| !matches!(simple.program(), "echo" | "printf"));
     uses.flat_map(|simple| simple.assignments.iter().chain(&simple.words))
         .any(|word| word.text.contains("$?"))
 }

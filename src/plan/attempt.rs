@@ -116,7 +116,7 @@ impl PlanExecutor<'_> {
         let Some(command) = answer.and_then(|answer| answer.command.clone()) else { return Ok(()) };
         progress.record.command = Some(text::safe(&command));
         progress.record.source = Some(CheckSource::Agent);
-        if let Some(refusal) = check::refusal(&command) {
+        if let Some(refusal) = check::refusal(&command, &self.project.root) {
             progress.facts.check = CheckStep::Refused(refusal);
         } else if progress.facts.changes.is_empty() {
             turn.notice(&format!("new check: {command}"));

@@ -144,3 +144,11 @@ pub fn test_commands(root: &Path) -> Vec<String> {
     }
     commands
 }
+
+/// Whether the name is that of a program's source file.
+pub fn is_source(path: &str) -> bool {
+    const SOURCE: &str =
+        "ts tsx js jsx mjs cjs mts cts vue svelte go py rs rb java kt swift cs php c cc cpp";
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| SOURCE.split(' ').any(|known| known == extension))
+}

@@ -40,13 +40,6 @@ pub fn is_never_e2e(path: &str) -> bool {
     is_test(path) || OTHERS.is_match(path)
 }
 
-pub fn is_source(path: &str) -> bool {
-    const SOURCE: &str =
-        "ts tsx js jsx mjs cjs mts cts vue svelte go py rs rb java kt swift cs php c cc cpp";
-    path.rsplit_once('.')
-        .is_some_and(|(_, extension)| SOURCE.split(' ').any(|known| known == extension))
-}
-
 /// Tests in any language, wherever they are kept.
 pub fn looks_like_test(path: &str) -> bool {
     is_test(path)

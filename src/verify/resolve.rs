@@ -8,6 +8,7 @@ use super::changes::ChangedFile;
 use super::classes;
 use super::rules::{Rule, Rules, Timing, Unit};
 use super::steps::{E2E, LINT, TYPECHECK, UNIT, canonical};
+use crate::project::detect;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -101,7 +102,7 @@ impl Plan {
 
     fn add_unit(&mut self, path: &str, is_inert: bool, signals: &[Signal<'_>], defaults: &Rule) {
         let takes_default = !is_inert
-            && classes::is_source(path)
+            && detect::is_source(path)
             && signals.iter().all(|(rule, _)| rule.unit.is_none());
         for signal in signals.iter().copied().chain(takes_default.then_some((defaults, None))) {
             let tester = match (&signal.0.unit, path.rsplit('.').next()) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::check::syntax::{self, Command, Script, Simple};
+use crate::check::syntax::{self, Command, Script, Simple, Statement};
 use crate::project::detect::Package;
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
@@ -26,7 +26,7 @@ fn rewrite(
         // After a `cd`, a script's name means another package's script.
         let mut package = package;
         visit(&script, &mut |simple| {
-            package.take_if(|_| matches!(simple.call().0, "cd" | "pushd"));
+            package.take_if(|_| matches!(simple.program(), "cd" | "pushd"));
             edit(source, simple, package, depth, &mut edits)
         })?;
     }
@@ -40,13 +40,10 @@ fn visit(
     script: &Script,
     each: &mut dyn FnMut(&Simple) -> Result<(), String>,
 ) -> Result<(), String> {
-    let mut commands = script
-        .iter()
-        .flat_map(|statement| &statement.pipelines)
-        .flat_map(|pipeline| &pipeline.commands);
-    commands.try_for_each(|command| match command {
+    script.iter().flat_map(Statement::commands).try_for_each(|command| match command {
         Command::Simple(simple) => each(simple),
-        Command::Group { body, .. } | Command::Function(body) => visit(body, each),
+        Command::Group { body, .. } => visit(body, each),
+        Command::Function(body) => visit(body, each),
         Command::Choice { conditions, branches, .. } => {
             conditions.iter().chain(branches).try_for_each(|part| visit(part, each))
         }

@@ -14,8 +14,10 @@ pub struct Word {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
     Word(Word),
-    /// A redirection's target.
-    Target(Word),
+    /// The file after `>` or `>>`.
+    Output(Word),
+    /// The target of any other redirection.
+    Input(Word),
     Operator(&'static str),
 }
 
@@ -38,10 +40,12 @@ pub fn tokens(source: &str) -> Vec<Token> {
             lexer.at += found.end();
             lexer.skip_blanks();
             let target = lexer.word();
-            if matches!(found.as_str().trim_start_matches(char::is_numeric), "<<" | "<<-") {
+            let sign = found.as_str().trim_start_matches(char::is_numeric);
+            if matches!(sign, "<<" | "<<-") {
                 heredocs.push(target.text.clone());
             }
-            tokens.push(Token::Target(target));
+            let writes = matches!(sign, ">" | ">>" | ">|" | "&>" | "&>>");
+            tokens.push(if writes { Token::Output(target) } else { Token::Input(target) });
         } else if let Some(operator) = OPERATORS.into_iter().find(|op| rest.starts_with(op)) {
             lexer.at += operator.len();
             tokens.push(Token::Operator(operator));
