@@ -4,10 +4,13 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Every way that nvst ends. Scripts branch on these numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u8", try_from = "u8")]
 pub enum Exit {
     Passed = 0,
     /// A test failed, or an input is missing or invalid.
@@ -17,6 +20,37 @@ pub enum Exit {
     Blocked = 3,
     Interrupted = 130,
     Terminated = 143,
+}
+
+impl From<Exit> for u8 {
+    fn from(exit: Exit) -> Self {
+        exit as Self
+    }
+}
+
+impl TryFrom<u8> for Exit {
+    type Error = String;
+
+    fn try_from(code: u8) -> Result<Self, String> {
+        use Exit::{Blocked, Failed, Interrupted, Passed, Terminated, Usage};
+        let mut all = [Passed, Failed, Usage, Blocked, Interrupted, Terminated].into_iter();
+        all.find(|exit| *exit as u8 == code).ok_or_else(|| format!("nvst has no exit code {code}"))
+    }
+}
+
+/// What scripts look for at the start of a browser run's error.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    InvalidConfig,
+    NoTestsFound,
+    TargetUnreachable,
+}
+
+impl Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -48,8 +82,7 @@ impl Error {
         Self::blocked(format!("cannot write {}: {cause}", crate::text::path(path)))
     }
 
-    /// Puts a code for scripts before the message.
-    pub fn coded(self, code: &str) -> Self {
+    pub fn coded(self, code: Code) -> Self {
         Self { message: format!("{code}: {}", self.message), ..self }
     }
 

@@ -11,7 +11,7 @@ use super::driver::{Browser, Observed, Trouble};
 use super::page::Page;
 use super::steps::{Failure, Steps};
 use super::suite::Case;
-use crate::engine::{Artifacts, Attempt, Evidence, PageError, Reason, Status};
+use crate::engine::{Artifacts, Attempt, Evidence, PageError, PageErrorCode, Reason, Status};
 use crate::error::{Error, Result};
 use crate::project::{Project, write};
 use crate::text;
@@ -131,8 +131,8 @@ impl Played {
         let Observed { log, errors, failed_requests, .. } = browser.observed();
         self.console = std::mem::take(log);
         let code = match failure.reason {
-            Reason::Timeout => Some("TIMEOUT".into()),
-            Reason::WorkerCrash => Some("WORKER_CRASH".into()),
+            Reason::Timeout => Some(PageErrorCode::Timeout),
+            Reason::WorkerCrash => Some(PageErrorCode::WorkerCrash),
             _ => None,
         };
         let error = PageError {

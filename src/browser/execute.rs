@@ -8,7 +8,7 @@ use super::{BrowserConfig, Player, Seat};
 use crate::engine::{
     self, Executor, Kind, Outcome, Policy, Results, Run, RunId, Selection, Test, Turn, signals,
 };
-use crate::error::{Error, Exit, Result};
+use crate::error::{Code, Error, Exit, Result};
 use crate::process::Fault;
 use crate::project::store::Store;
 use crate::project::{Project, write};
@@ -27,6 +27,18 @@ pub struct Options {
 }
 
 impl Options {
+    /// The selected cases: those marked `skip`, and those to run. Only a shard may have none to run.
+    pub fn select_cases<'a>(&self, suites: &'a Suites) -> Result<[Vec<&'a Test>; 2]> {
+        let selected = self.select(&suites.tests(), |test| &suites.case(test).tags)?;
+        let (skipped, due): (Vec<_>, Vec<_>) =
+            selected.iter().partition(|test| suites.case(test).skip);
+        if due.is_empty() && self.selection.shard.is_none() {
+            let problem = "every selected test is marked `skip`";
+            return Err(Error::invalid(problem).coded(Code::NoTestsFound));
+        }
+        Ok([skipped, due])
+    }
+
     /// The tests that `--tag`, `--only` and `--shard` leave.
     pub fn select<'a>(
         &self,
@@ -42,7 +54,7 @@ impl Options {
                 "no selected test has the tag {}",
                 self.tags.join(" or ")
             ))
-            .coded("NO_TESTS_FOUND"));
+            .coded(Code::NoTestsFound));
         }
         Ok(self.selection.apply(tests)?.into_iter().filter(is_tagged).collect())
     }
@@ -55,24 +67,13 @@ impl Options {
 
 pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) -> Result<Exit> {
     let suites = load::load(paths)?;
-    let case = |test: &Test| &suites.cases[test.index.0 - 1];
-    let all = suites.tests();
-    let selected = options.select(&all, |test| &case(test).tags)?;
-    let (skipped, tests): (Vec<&Test>, Vec<_>) = selected.iter().partition(|test| case(test).skip);
-    if tests.is_empty() && options.selection.shard.is_none() {
-        return Err(Error::invalid("every selected test is marked `skip`").coded("NO_TESTS_FOUND"));
-    }
-    let cases: Vec<_> = tests.iter().map(|test| case(test)).collect();
+    let (all, [skipped, tests]) = (suites.tests(), options.select_cases(&suites)?);
+    let cases: Vec<_> = tests.iter().map(|test| suites.case(test)).collect();
     load::require_addresses(&cases, options.browser.has_site())?;
     let settings = options.browser.settings(&project.root)?;
     let outputs = options.outputs(project);
-    outputs.probe(
-        &suites
-            .cases
-            .iter()
-            .map(|case| crate::project::resolve(case.file.as_ref()))
-            .collect::<Vec<_>>(),
-    )?;
+    let files = suites.cases.iter().map(|case| crate::project::resolve(case.file.as_ref()));
+    outputs.probe(&Vec::from_iter(files))?;
 
     let folder = Store::of(project).open_run(RunId::new())?;
     let names: Vec<_> =
@@ -117,14 +118,12 @@ impl Executor for SuiteExecutor<'_> {
     type Slot = Seat;
 
     async fn attempt(&self, seat: &mut Seat, turn: &Turn<'_>) -> Result<Outcome, Fault> {
-        let played = self.player.play(seat, &self.suites.cases[turn.test.index.0 - 1]).await?;
+        let played = self.player.play(seat, self.suites.case(turn.test)).await?;
         let folder = self.output.join(attempt_folder(turn));
         let (attempt, mut stop) = played.record(self.project, &folder);
         for (name, png) in &played.checkpoints {
-            stop =
-                stop.or(
-                    write::bytes(&folder.join(format!("{}.png", text::file_name(name))), png).err()
-                );
+            let path = folder.join(format!("{}.png", text::file_name(name)));
+            stop = stop.or(write::bytes(&path, png).err());
         }
         Ok(Outcome { attempt, stop: stop.or(self.site.require_alive().err()) })
     }

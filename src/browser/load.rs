@@ -1,27 +1,21 @@
-//! Reads suites. Whatever could be skipped or misread at run time is refused here.
+//! Gathers the cases of some suite files, and checks what concerns them all.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde_json::Value;
 use url::Url;
 
+use super::node::Node;
+use super::read::read_case;
 use super::site::is_loopback;
-use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
+use super::suite::{Action, Case, Claim};
 use crate::engine::{Test, TestId, TestIndex};
-use crate::error::{Error, Result};
-use crate::project::json::{Document, text_of, texts_of};
+use crate::error::{Code, Error, Result};
+use crate::project::json::Document;
 use crate::project::read;
-use crate::text::{self, Timeout, pattern};
+use crate::text;
 
 const SCHEMA: &str = include_str!("../../schemas/suite.schema.json");
-const ACTIONS: [&str; 8] =
-    ["navigation", "click", "form-submit", "fill", "press", "select", "hover", "checkpoint"];
-const ASSERTIONS: [&str; 5] =
-    ["visibility", "text-content", "url-match", "element-count", "attribute-value"];
-const CASE_KEYS: [&str; 5] = ["setupSteps", "teardownSteps", "tags", "skip", "serial"];
-const STEP_KEYS: [&str; 2] = ["assertions", "inputData"];
 
 /// The cases of some suites, in order, and a hash of their content.
 #[derive(Default)]
@@ -39,7 +33,7 @@ pub fn load(paths: &[PathBuf]) -> Result<Suites> {
         let files = if path.is_dir() { read::files_in(path, "json")? } else { vec![path.clone()] };
         for file in files.iter().filter(|file| seen.insert(crate::project::resolve(file))) {
             let document = Document::optional(file).map_err(invalid_config)?;
-            let document = document.ok_or_else(|| read::missing(file).coded("NO_TESTS_FOUND"))?;
+            let document = document.ok_or_else(|| read::missing(file).coded(Code::NoTestsFound))?;
             suites.add(&document).map_err(invalid_config)?;
         }
     }
@@ -49,20 +43,20 @@ pub fn load(paths: &[PathBuf]) -> Result<Suites> {
             "there is no test to run in {}",
             text::list(&paths, 5)
         ))
-        .coded("NO_TESTS_FOUND"));
+        .coded(Code::NoTestsFound));
     }
     Ok(suites)
 }
 
 pub fn invalid_config(error: Error) -> Error {
-    error.coded("INVALID_CONFIG")
+    error.coded(Code::InvalidConfig)
 }
 
 impl Suites {
     pub fn add(&mut self, document: &Document) -> Result<()> {
         document.validate(SCHEMA)?;
         self.hash = text::hash(format!("{}{}", self.hash, document.value));
-        let top = Node { document, pointer: String::new(), value: &document.value };
+        let top = Node::top(document);
         let suites = if top.value.get("suites").is_some() { top.list("suites") } else { vec![top] };
         for suite in suites {
             let first = self.cases.len();
@@ -78,6 +72,10 @@ impl Suites {
             self.cases[first..].iter_mut().for_each(|case| case.home.clone_from(&home));
         }
         Ok(())
+    }
+
+    pub fn case(&self, test: &Test) -> &Case {
+        &self.cases[test.index.0 - 1]
     }
 
     pub fn tests(&self) -> Vec<&Test> {
@@ -106,205 +104,6 @@ fn home_origins(cases: &[Case]) -> Vec<url::Origin> {
         .chain(first)
         .collect();
     home.into_iter().collect()
-}
-
-/// A value, and where it is in its file.
-struct Node<'a> {
-    document: &'a Document,
-    pointer: String,
-    value: &'a Value,
-}
-
-impl Node<'_> {
-    fn list(&self, key: &str) -> Vec<Self> {
-        let items = self.value[key].as_array().into_iter().flatten().enumerate();
-        items
-            .map(|(at, value)| Self {
-                document: self.document,
-                pointer: format!("{}/{key}/{at}", self.pointer),
-                value,
-            })
-            .collect()
-    }
-
-    fn error(&self, key: &str, problem: impl std::fmt::Display) -> Error {
-        self.document.error_at(&format!("{}/{key}", self.pointer), problem)
-    }
-
-    fn text(&self, key: &str) -> Option<String> {
-        text_of(&self.value[key])
-    }
-
-    /// A value exactly as it is written, which may be empty.
-    fn exact(&self, key: &str) -> Result<String> {
-        exact(&self.value[key]).ok_or_else(|| self.error(key, "is missing"))
-    }
-
-    fn required(&self, key: &str) -> Result<String> {
-        self.text(key).ok_or_else(|| self.error(key, "is missing or blank"))
-    }
-
-    fn one_of(&self, key: &str, known: &[&'static str]) -> Result<&'static str> {
-        let word = self.required(key)?;
-        let spelt = word.to_ascii_lowercase().replace(['_', ' '], "-");
-        known.iter().copied().find(|name| *name == spelt).ok_or_else(|| {
-            let guess = text::closest(&word, known.iter().copied())
-                .map(|name| format!("Did you mean `{name}`? "));
-            self.error(key, format!("`{word}` is unknown")).hint(format!(
-                "{}Choose from {}.",
-                guess.unwrap_or_default(),
-                known.join(", ")
-            ))
-        })
-    }
-
-    /// Unknown keys are allowed, but an ignored `asertions` would make a test pass unchecked.
-    fn refuse_misspelt(&self, known: &[&'static str]) -> Result<()> {
-        for key in self.value.as_object().into_iter().flat_map(|object| object.keys()) {
-            let is_slip = |name: &&&str| {
-                let distance = strsim::damerau_levenshtein(
-                    &text::head(key, 40).to_lowercase(),
-                    &name.to_lowercase(),
-                );
-                *name != key && distance <= name.len() / 4
-            };
-            if let Some(name) = known.iter().find(is_slip) {
-                return Err(self
-                    .error(key, "this key would be ignored")
-                    .hint(format!("Did you mean `{name}`?")));
-            }
-        }
-        Ok(())
-    }
-
-    fn target(&self) -> Result<Target> {
-        let selector = self.required("selector")?;
-        let strategy = self
-            .text("selectorStrategy")
-            .map(|_| self.one_of("selectorStrategy", &["id", "css", "aria", "xpath"]));
-        // No CSS selector starts this way.
-        let is_xpath = strategy.transpose()? == Some("xpath") || selector.starts_with(['/', '(']);
-        Ok(if is_xpath { Target::Xpath(selector) } else { Target::Css(selector) })
-    }
-
-    fn about(&self, case: &Node<'_>) -> Result<About> {
-        Ok(About {
-            place: crate::project::json::dotted(&self.pointer[case.pointer.len()..]),
-            description: self.text("description"),
-            timeout: Option::<Timeout>::deserialize(&self.value["timeout"])
-                .map_err(|why| self.error("timeout", why))?,
-        })
-    }
-}
-
-fn exact(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Bool(value) => Some(value.to_string()),
-        other => text_of(other),
-    }
-}
-
-fn read_case(node: &Node<'_>, suite: &Node<'_>, index: TestIndex) -> Result<Case> {
-    node.refuse_misspelt(&CASE_KEYS)?;
-    if node.value.get("assertions").is_some() {
-        return Err(node
-            .error("assertions", "these would be ignored")
-            .hint("Move them into a step."));
-    }
-    let steps = |keys: &[&str]| -> Result<Vec<Step>> {
-        keys.iter().flat_map(|key| node.list(key)).map(|step| read_step(&step, node)).collect()
-    };
-    let (id, group) = (node.required("id")?, node.text("suite").or_else(|| suite.text("name")));
-    let case = Case {
-        test: Test {
-            index,
-            description: Some(text::safe(node.text("name").as_ref().unwrap_or(&id))),
-            id: TestId(text::safe(&id)),
-            suite: Some(text::slug(&group.unwrap_or_default())),
-            requirements: Vec::new(),
-            serial: node.value["serial"] == true,
-            identity: None,
-        },
-        file: node.document.name.clone(),
-        tags: texts_of(&node.value["tags"]),
-        skip: node.value["skip"] == true,
-        steps: steps(&["setupSteps", "steps"])?,
-        teardown: steps(&["teardownSteps"])?,
-        home: Vec::new(),
-    };
-    let mut names = HashSet::new();
-    for step in case.steps.iter().chain(&case.teardown) {
-        if let Action::Checkpoint { name, .. } = &step.action
-            && !names.insert(name)
-        {
-            return Err(node
-                .error("steps", format!("two checkpoints are called `{name}`"))
-                .hint("Rename one."));
-        }
-    }
-    Ok(case)
-}
-
-fn read_step(node: &Node<'_>, case: &Node<'_>) -> Result<Step> {
-    node.refuse_misspelt(&STEP_KEYS)?;
-    let fields = node.value["inputData"].as_object().into_iter().flatten();
-    let fields: Vec<_> =
-        fields.filter_map(|(key, value)| Some((key.clone(), exact(value)?))).collect();
-    let action = match node.one_of("action", &ACTIONS)? {
-        "form-submit" => Action::Submit(node.target()?, fields),
-        _ if !fields.is_empty() => {
-            return Err(node.error("inputData", "only form-submit fills in these"));
-        }
-        "navigation" => Action::Navigate(node.required("selector")?),
-        "click" => Action::Click(node.target()?),
-        "hover" => Action::Hover(node.target()?),
-        "fill" => Action::Fill(node.target()?, node.exact("value")?),
-        "select" => Action::Select(node.target()?, node.exact("value")?),
-        "press" => {
-            let chord = node.exact("value")?.parse().map_err(|why| node.error("value", why))?;
-            Action::Press(node.text("selector").map(|_| node.target()).transpose()?, chord)
-        }
-        _ => Action::Checkpoint {
-            name: text::safe(&node.required("name")?),
-            full_page: node.value["fullPage"] != false,
-        },
-    };
-    let assertions = node.list("assertions");
-    let assertions = assertions.iter().map(|assertion| read_assertion(assertion, case));
-    Ok(Step { action, assertions: assertions.collect::<Result<_>>()?, about: node.about(case)? })
-}
-
-fn read_assertion(node: &Node<'_>, case: &Node<'_>) -> Result<Assertion> {
-    let (kind, expected) = (node.one_of("type", &ASSERTIONS)?, node.exact("expected")?);
-    let refuse = |what: &str| node.error("expected", format!("`{expected}` is not {what}"));
-    let claim = match kind {
-        "visibility" => {
-            let visible =
-                expected.trim().to_lowercase().parse().map_err(|_| refuse("true or false"))?;
-            Claim::Visibility { target: node.target()?, visible }
-        }
-        "text-content" => Claim::Text { target: node.target()?, text: text::collapse(&expected) },
-        "element-count" => {
-            let count = expected.trim().parse().map_err(|_| refuse("a whole number"))?;
-            Claim::Count { target: node.target()?, count }
-        }
-        "attribute-value" => {
-            let described = || {
-                Some(
-                    pattern!(r#"(?i)attribute "([^"]+)""#).captures(&node.text("description")?)?[1]
-                        .to_owned(),
-                )
-            };
-            let name = node.text("attribute").or_else(described).unwrap_or_else(|| "value".into());
-            Claim::Attribute { target: node.target()?, name, value: expected.clone() }
-        }
-        _ => match node.required("expected")? {
-            url if url.starts_with('/') || url.contains("://") => Claim::Address { url },
-            text => Claim::AddressPart { text },
-        },
-    };
-    Ok(Assertion { kind, claim, expected, about: node.about(case)? })
 }
 
 /// Refuses cases that have nowhere to go without a base URL.
@@ -360,7 +159,8 @@ mod tests {
             text in r"true|3|Enter|\PC{0,8}",
         ) {
             let assertion = json!({"type": kind, "selector": text, "expected": text});
-            let step = json!({"action": action, "selector": text, "value": text, "name": text, "assertions": [assertion]});
+            let mut step = json!({"action": action, "selector": text, "value": text, "name": text});
+            step["assertions"] = json!([assertion]);
             let suite = json!({"name": text, "testCases": [{"id": "a", "steps": [step]}]});
             let mut suites = Suites::default();
             match suites.add(&Document::parse("s.json".as_ref(), suite.to_string()).unwrap()) {

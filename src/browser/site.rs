@@ -12,7 +12,7 @@ use url::{Host, Position, Url};
 use super::BrowserConfig;
 use super::suite::Case;
 use crate::check::Shell;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::process::{Service, Spec, Worker};
 use crate::text::{self, Timeout};
 
@@ -111,7 +111,7 @@ impl Site {
 }
 
 fn unreachable(problem: String) -> Error {
-    Error::blocked(problem).coded("TARGET_UNREACHABLE")
+    Error::blocked(problem).coded(Code::TargetUnreachable)
 }
 
 pub fn local_url(port: u16) -> Url {

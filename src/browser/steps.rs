@@ -118,7 +118,7 @@ impl Steps<'_> {
                     expected: text::safe(&expected),
                     actual: text::safe(&actual),
                     selector: text::safe(selector),
-                    assertion_type: kind.into(),
+                    assertion_type: kind,
                 })),
                 ..self.failure(
                     Reason::CheckFailed,

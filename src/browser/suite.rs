@@ -4,7 +4,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::driver::Chord;
-use crate::engine::Test;
+use crate::engine::{AssertionKind, Test};
 use crate::text::Timeout;
 
 pub struct Case {
@@ -75,7 +75,7 @@ impl Target {
 }
 
 pub struct Assertion {
-    pub kind: &'static str,
+    pub kind: AssertionKind,
     pub claim: Claim,
     pub expected: String,
     pub about: About,

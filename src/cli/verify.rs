@@ -103,7 +103,7 @@ impl Args {
             dry_run: self.dry_run,
             json: self.json,
             full: self.full,
-            skip: self.skip,
+            skip: self.skip.into_iter().map(Into::into).collect(),
             fix: self.fix,
             write_tests: self.write_tests,
             complete: self.complete,

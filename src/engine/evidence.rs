@@ -1,17 +1,18 @@
 //! What an attempt in a browser leaves to look at.
 
+use std::fmt::{self, Display};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Status;
+use super::{Revision, Status, display_as_json};
 use crate::image::Difference;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PageError {
-    /// `TIMEOUT` or `WORKER_CRASH`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub code: Option<String>,
+    pub code: Option<PageErrorCode>,
     pub message: String,
     /// The step that failed, and its file.
     pub stack: String,
@@ -20,6 +21,13 @@ pub struct PageError {
     pub failed_network_requests: Vec<FailedRequest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assertion_details: Option<AssertionDetails>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum PageErrorCode {
+    Timeout,
+    WorkerCrash,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +44,29 @@ pub struct AssertionDetails {
     pub expected: String,
     pub actual: String,
     pub selector: String,
-    pub assertion_type: String,
+    pub assertion_type: AssertionKind,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AssertionKind {
+    Visibility,
+    TextContent,
+    UrlMatch,
+    ElementCount,
+    AttributeValue,
+}
+
+display_as_json!(AssertionKind);
+
+impl AssertionKind {
+    pub const ALL: [Self; 5] = [
+        Self::Visibility,
+        Self::TextContent,
+        Self::UrlMatch,
+        Self::ElementCount,
+        Self::AttributeValue,
+    ];
 }
 
 /// Paths from the project root, or whole where they lie outside it.
@@ -50,8 +80,8 @@ pub struct Artifacts {
     pub log_path: Option<String>,
 }
 
-impl std::fmt::Display for FailedRequest {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Display for FailedRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.status {
             0 => write!(f, "{} {}: no response", self.method, self.url),
             status => write!(f, "{} {}: {status}", self.method, self.url),
@@ -64,8 +94,14 @@ impl std::fmt::Display for FailedRequest {
 #[serde(rename_all = "camelCase")]
 pub struct Commits {
     pub base_branch: String,
-    pub base: String,
-    pub current: String,
+    pub base: Revision,
+    pub current: Revision,
+}
+
+impl Commits {
+    pub fn pair(&self) -> [&Revision; 2] {
+        [&self.base, &self.current]
+    }
 }
 
 /// One picture of a visual test, on both trees.

@@ -38,6 +38,11 @@ id! {
     WorkerId(pub usize)
 }
 id! {
+    /// The hash of a git commit or tree.
+    #[derive(Default)]
+    Revision(pub String)
+}
+id! {
     /// The time that a run started, and a random part. Ids sort by age.
     #[serde(try_from = "String")]
     RunId(String)

@@ -4,6 +4,7 @@ mod attempt;
 mod dispatch;
 mod evidence;
 mod ids;
+mod in_order;
 mod requirement;
 mod results;
 mod run;
@@ -14,9 +15,10 @@ pub(crate) use attempt::display_as_json;
 pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
 pub use dispatch::{Executor, Outcome, Policy, Turn, dispatch};
 pub use evidence::{
-    Artifacts, AssertionDetails, Checkpoint, Commits, Evaluation, FailedRequest, Judge, PageError,
+    Artifacts, AssertionDetails, AssertionKind, Checkpoint, Commits, Evaluation, FailedRequest,
+    Judge, PageError, PageErrorCode,
 };
-pub use ids::{RunId, Shard, TestId, TestIndex, WorkerId};
+pub use ids::{Revision, RunId, Shard, TestId, TestIndex, WorkerId};
 pub use requirement::{Coverage, Requirement};
 pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};
 pub use run::{Event, Listener, Run};

@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::attempt::{display_as_json, is_zero};
+use super::in_order;
 use super::{
     Artifacts, Attempt, Checkpoint, Commits, Evidence, PageError, Reason, Requirement, RunId,
     Shard, Status, TestId, TestIndex, Usage,
 };
+use crate::error::Exit;
 use crate::project::state::Iteration;
 use crate::text::{Millis, Timestamp};
 
@@ -29,8 +31,15 @@ pub struct Test {
     /// It runs with nothing beside it.
     pub serial: bool,
     /// What history knows it by, where its id is only its position.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
+}
+
+impl Test {
+    pub fn new(index: TestIndex, id: TestId) -> Self {
+        let (description, requirements, suite, serial, identity) = Default::default();
+        Self { index, id, description, requirements, suite, serial, identity }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +89,8 @@ pub struct Results {
     /// Every test of the plan passed in this run.
     pub plan_passed: bool,
     /// nvst's own exit code; null until the run ends.
-    pub exit_code: Option<u8>,
+    #[schemars(with = "Option<u8>")]
+    pub exit_code: Option<Exit>,
     /// Why the run ended early.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_by: Option<String>,
@@ -259,6 +269,11 @@ impl Results {
         self.requirements.iter_mut().for_each(|requirement| requirement.judge(&self.results));
     }
 
+    /// Whether the run has ended, and nvst exited 0.
+    pub fn is_green(&self) -> bool {
+        self.exit_code == Some(Exit::Passed)
+    }
+
     pub fn attempts(&self, test: TestIndex) -> &[Attempt] {
         self.results.get(&test).map_or(&[], |result| &result.attempts)
     }
@@ -321,49 +336,5 @@ impl Results {
         self.summary.failed = self.results.len() - self.summary.passed - self.summary.skipped;
         self.summary.not_run = self.not_run.len();
         self.summary.total = self.results.len() + self.not_run.len();
-    }
-}
-
-/// A map by test index, stored as a list.
-mod in_order {
-    use std::collections::BTreeMap;
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-    use super::{NotRun, TestIndex, TestResult};
-
-    pub trait Indexed {
-        fn index(&self) -> TestIndex;
-    }
-
-    impl Indexed for TestResult {
-        fn index(&self) -> TestIndex {
-            self.test_index
-        }
-    }
-
-    impl Indexed for NotRun {
-        fn index(&self) -> TestIndex {
-            self.test_index
-        }
-    }
-
-    pub fn serialize<T: Serialize, S: Serializer>(
-        map: &BTreeMap<TestIndex, T>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(map.values())
-    }
-
-    pub fn deserialize<'de, T: Deserialize<'de> + Indexed, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<BTreeMap<TestIndex, T>, D::Error> {
-        let mut map = BTreeMap::new();
-        for item in Vec::<T>::deserialize(deserializer)? {
-            if let Some(twin) = map.insert(item.index(), item) {
-                return Err(de::Error::custom(format!("test {} is listed twice", twin.index())));
-            }
-        }
-        Ok(map)
     }
 }

@@ -146,7 +146,7 @@ impl Run {
 
         for at in 0..state.listeners.len() {
             let stop = state.stop.as_ref();
-            state.results.exit_code = Some(stop.map_or(exit, |error| error.exit) as u8);
+            state.results.exit_code = Some(stop.map_or(exit, |error| error.exit));
             state.results.stopped_by = stop.map(|error| text::safe(&error.message));
             if let Err(error) = state.listeners[at].observe(&Event::RunFinished, &state.results) {
                 state.stop(error);

@@ -103,9 +103,11 @@ pub struct RunRecord {
 /// The `last` runs, or the last that tried the test `with`; the newest first.
 pub fn runs(database: &Connection, with: Option<&str>, last: usize) -> Result<Vec<RunRecord>> {
     let mut statement = database.prepare(
-        "SELECT run_id, started_at, kind, plan, agent, passed, failed, not_run, duration_ms, exit_code
+        "SELECT run_id, started_at, kind, plan, agent, passed, failed, not_run, duration_ms,
+             exit_code
          FROM runs WHERE ?1 IS NULL OR EXISTS (
-             SELECT 1 FROM attempts WHERE run = runs.id AND test IN (SELECT id FROM tests WHERE test_id = ?1))
+             SELECT 1 FROM attempts
+             WHERE run = runs.id AND test IN (SELECT id FROM tests WHERE test_id = ?1))
          ORDER BY id DESC",
     )?;
     let rows = statement.query_map(params![with], |row| {

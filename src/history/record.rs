@@ -1,8 +1,8 @@
-//! Adds a run to the history when it ends.
+//! Adds a run to the history when it ends, and with it any run that could not add itself.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rusqlite::{Connection, params};
@@ -10,23 +10,40 @@ use rusqlite::{Connection, params};
 use super::{Mark, Trends, WINDOW, database, query};
 use crate::engine::{Attempt, Event, Listener, Reason, Results, Test, TestIndex, TestResult};
 use crate::error::Result;
+use crate::project::store::RunFolder;
+use crate::project::write;
+use crate::report::{Format, Journal, read_results};
 use crate::{console, text};
+
+/// A file that is in a run's folder until the run is in the history.
+const UNRECORDED: &str = "unrecorded";
+
+/// For the tests whose id is only their position.
+type Identities = HashMap<TestIndex, String>;
+
+fn identity(test: &Test) -> Option<(TestIndex, String)> {
+    Some((test.index, test.identity.clone()?))
+}
 
 pub struct Recorder {
     path: PathBuf,
-    /// For the tests whose id is only their position.
-    identities: HashMap<TestIndex, String>,
+    folder: PathBuf,
+    /// The folders of runs that were killed, or found the history locked.
+    backlog: Vec<PathBuf>,
+    identities: Identities,
     trends: Rc<RefCell<Trends>>,
 }
 
 impl Recorder {
-    pub fn new(path: PathBuf, tests: &[&Test]) -> Self {
-        let identity = |test: &&Test| Some((test.index, test.identity.clone()?));
-        Self {
+    pub fn new(path: PathBuf, folder: &RunFolder, tests: &[&Test]) -> Result<Self> {
+        folder.keep(UNRECORDED, b"")?;
+        Ok(Self {
             path,
-            identities: tests.iter().filter_map(identity).collect(),
+            folder: folder.path.clone(),
+            backlog: folder.others_with(UNRECORDED),
+            identities: tests.iter().copied().filter_map(identity).collect(),
             trends: Rc::default(),
-        }
+        })
     }
 
     /// Filled in once the run is recorded.
@@ -34,75 +51,95 @@ impl Recorder {
         self.trends.clone()
     }
 
-    /// A resumed run replaces what it recorded before.
-    fn record(&self, database: &Connection, results: &Results) -> database::Result<Trends> {
-        let (summary, kind) = (&results.summary, results.kind.to_string());
-        let run: i64 = database.query_row(
-            "INSERT OR REPLACE INTO runs
-             VALUES ((SELECT id FROM runs WHERE run_id = ?1), ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-             RETURNING id",
-            params![
-                results.run_id.as_str(),
-                kind,
-                results.plan,
-                results.agent,
-                results.started_at.to_string(),
-                summary.duration_ms.0 as i64,
-                summary.passed as i64,
-                summary.failed as i64,
-                summary.not_run as i64,
-                results.exit_code,
-            ],
-            |row| row.get(0),
-        )?;
-        let mut add_test = database.prepare(
-            "INSERT INTO tests VALUES (NULL, ?1, ?2, ?3, ?4, ?5)
-             ON CONFLICT DO UPDATE SET test_id = ?4, name = ?5 RETURNING id",
-        )?;
-        let mut add_result =
-            database.prepare("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)")?;
-        let mut add_attempt =
-            database.prepare("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-        let mut recent = query::Recent::prepare(database)?;
-
-        let mut trends = Trends::new();
-        for (index, result) in &results.results {
-            let name = text::one_line(result.subject(), 500);
-            let identity = self.identities.get(index).unwrap_or(&result.id.0);
-            let test: i64 = add_test.query_row(
-                params![
-                    kind,
-                    result.suite.as_ref().unwrap_or(&results.plan),
-                    identity,
-                    result.id.0,
-                    name
-                ],
-                |row| row.get(0),
-            )?;
-            for attempt in &result.attempts {
-                let (status, reason) =
-                    (attempt.status.to_string(), attempt.reason.map(|r| r.to_string()));
-                let took = attempt.duration_ms.0 as i64;
-                add_attempt.execute(params![
-                    run,
-                    test,
-                    attempt.attempt,
-                    status,
-                    reason,
-                    attempt.exit_code,
-                    took
-                ])?;
+    fn record_all(&self, results: &Results) -> database::Result<Trends> {
+        let trends = database::write(&self.path, |database| {
+            for (earlier, identities) in self.backlog.iter().filter_map(|folder| recall(folder)) {
+                record(database, &earlier, &identities)?;
             }
-            if let Some((mark, attempt)) = mark_of(result) {
-                add_result.execute(params![test, run, mark as u8, attempt.duration_ms.0 as i64])?;
-            }
-            trends.insert(
-                *index,
-                recent.of(test, WINDOW)?.into_iter().map(|(mark, _)| mark).collect(),
-            );
+            record(database, results, &self.identities)
+        })?;
+        for folder in self.backlog.iter().chain([&self.folder]) {
+            write::discard(&folder.join(UNRECORDED));
         }
         Ok(trends)
     }
+}
+
+fn recall(folder: &Path) -> Option<(Results, Identities)> {
+    let mut identities = Identities::new();
+    let journalled = Journal::replay_with(folder, |test| identities.extend(identity(test)))?;
+    let finished = read_results(&Format::Json.path_in(folder)).ok().flatten();
+    Some((finished.unwrap_or(journalled), identities))
+}
+
+/// A resumed run replaces what it recorded before.
+fn record(
+    database: &Connection,
+    results: &Results,
+    identities: &Identities,
+) -> database::Result<Trends> {
+    let (summary, kind) = (&results.summary, results.kind.to_string());
+    let run: i64 = database.query_row(
+        "INSERT OR REPLACE INTO runs
+         VALUES ((SELECT id FROM runs WHERE run_id = ?1), ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+         RETURNING id",
+        params![
+            results.run_id.as_str(),
+            kind,
+            results.plan,
+            results.agent,
+            results.started_at.to_string(),
+            summary.duration_ms.0 as i64,
+            summary.passed as i64,
+            summary.failed as i64,
+            summary.not_run as i64,
+            results.exit_code.map(u8::from),
+        ],
+        |row| row.get(0),
+    )?;
+    let mut add_test = database.prepare(
+        "INSERT INTO tests VALUES (NULL, ?1, ?2, ?3, ?4, ?5)
+         ON CONFLICT DO UPDATE SET test_id = ?4, name = ?5 RETURNING id",
+    )?;
+    let mut add_result = database.prepare("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)")?;
+    let mut add_attempt =
+        database.prepare("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    let mut recent = query::Recent::prepare(database)?;
+
+    let mut trends = Trends::new();
+    for (index, result) in &results.results {
+        let name = text::one_line(result.subject(), 500);
+        let identity = identities.get(index).unwrap_or(&result.id.0);
+        let test: i64 = add_test.query_row(
+            params![
+                kind,
+                result.suite.as_ref().unwrap_or(&results.plan),
+                identity,
+                result.id.0,
+                name
+            ],
+            |row| row.get(0),
+        )?;
+        for attempt in &result.attempts {
+            let (status, reason) =
+                (attempt.status.to_string(), attempt.reason.map(|r| r.to_string()));
+            let took = attempt.duration_ms.0 as i64;
+            add_attempt.execute(params![
+                run,
+                test,
+                attempt.attempt,
+                status,
+                reason,
+                attempt.exit_code,
+                took
+            ])?;
+        }
+        if let Some((mark, attempt)) = mark_of(result) {
+            add_result.execute(params![test, run, mark as u8, attempt.duration_ms.0 as i64])?;
+        }
+        trends.insert(*index, recent.of(test, WINDOW)?.into_iter().map(|(mark, _)| mark).collect());
+    }
+    Ok(trends)
 }
 
 /// Judged by the last attempt that says something of the test rather than of the agent.
@@ -122,7 +159,7 @@ fn mark_of(result: &TestResult) -> Option<(Mark, &Attempt)> {
 impl Listener for Recorder {
     fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
         if matches!(event, Event::RunFinished) {
-            match database::write(&self.path, |database| self.record(database, results)) {
+            match self.record_all(results) {
                 Ok(trends) => *self.trends.borrow_mut() = trends,
                 Err(cause) => console::warn(format!(
                     "this run is not in the history {}: {cause}",

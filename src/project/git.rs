@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::engine::Revision;
 use crate::error::{Error, Result};
 use crate::process::{self, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
@@ -57,7 +58,7 @@ impl Git {
     }
 
     /// The commit of a branch, which in CI often exists only as `origin/NAME`.
-    pub async fn branch(&mut self, name: &str) -> Result<Option<String>> {
+    pub async fn branch(&mut self, name: &str) -> Result<Option<Revision>> {
         match self.commit(name).await? {
             None => self.commit(&format!("origin/{name}")).await,
             found => Ok(found),
@@ -65,22 +66,33 @@ impl Git {
     }
 
     /// Where HEAD parted from `branch`.
-    pub async fn merge_base(&mut self, branch: &str) -> Result<String> {
+    pub async fn merge_base(&mut self, branch: &str) -> Result<Revision> {
         let tip = self.branch(branch).await?;
         if let Some(tip) = &tip
-            && let Some(base) = self.line(&["merge-base", tip, "HEAD"]).await?
+            && let Some(base) = self.line(&["merge-base", &tip.0, "HEAD"]).await?
         {
-            return Ok(base);
+            return Ok(Revision(base));
         }
         let name = branch.trim_start_matches("origin/");
         let refspec = text::shell_word(&format!("{name}:refs/remotes/origin/{name}")).into_owned();
-        Err(match (self.is_shallow().await?, tip) {
-            (true, _) => Error::invalid(format!("this shallow clone does not reach back to `{branch}`"))
-                .hint(format!("Fetch it with `git fetch --unshallow origin {refspec}`; in GitHub Actions, check out with `fetch-depth: 0`.")),
-            (false, None) => Error::invalid(format!("there is no branch or commit `{branch}`, here or on origin"))
-                .hint(format!("Name another base, or fetch it with `git fetch origin {refspec}`.")),
-            (false, Some(_)) => Error::invalid(format!("HEAD and `{branch}` have no commit in common")).hint("Name another base."),
-        })
+        let (problem, hint) = match (self.is_shallow().await?, tip) {
+            (true, _) => (
+                format!("this shallow clone does not reach back to `{branch}`"),
+                format!(
+                    "Fetch it with `git fetch --unshallow origin {refspec}`; in GitHub Actions, \
+                     check out with `fetch-depth: 0`."
+                ),
+            ),
+            (false, None) => (
+                format!("there is no branch or commit `{branch}`, here or on origin"),
+                format!("Name another base, or fetch it with `git fetch origin {refspec}`."),
+            ),
+            (false, Some(_)) => (
+                format!("HEAD and `{branch}` have no commit in common"),
+                "Name another base.".into(),
+            ),
+        };
+        Err(Error::invalid(problem).hint(hint))
     }
 
     /// Git's stdout if it succeeded, else what it said on stderr.
@@ -111,9 +123,10 @@ impl Git {
     }
 
     /// The commit that `name` stands for.
-    pub async fn commit(&mut self, name: &str) -> Result<Option<String>> {
+    pub async fn commit(&mut self, name: &str) -> Result<Option<Revision>> {
         let name = format!("{name}^{{commit}}");
-        self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).await
+        let args = ["rev-parse", "--verify", "--quiet", "--end-of-options", &name];
+        Ok(self.line(&args).await?.map(Revision))
     }
 }
 

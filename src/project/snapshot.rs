@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::git::{self, Git};
 use super::{own_output, store, write};
+use crate::engine::Revision;
 use crate::error::{Error, Result};
 use crate::process::SCRATCH_PREFIX;
 use crate::text;
@@ -47,7 +48,7 @@ const CACHES: [&str; 22] = [
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    head: Option<String>,
+    head: Option<Revision>,
     /// A hash for each path from the root.
     files: BTreeMap<String, String>,
     /// Where nvst's own output went.

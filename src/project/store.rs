@@ -84,6 +84,14 @@ impl Store {
 }
 
 impl RunFolder {
+    /// The folders of other runs that hold the file `mark` and have ended, oldest first.
+    pub fn others_with(&self, mark: &str) -> Vec<PathBuf> {
+        let store = Store { root: self.root.clone(), keep_runs: KEEP_RUNS };
+        let folders = store.runs().into_iter().map(|id| store.run_path(&id));
+        let has_ended = |folder: &PathBuf| matches!(try_lock(&folder.join("lock")), Ok(Some(_)));
+        folders.filter(|folder| folder.join(mark).exists()).filter(has_ended).collect()
+    }
+
     /// Stores a log or another artifact. Returns its path from the project root.
     pub fn keep(&self, name: &str, content: &[u8]) -> Result<String> {
         let path = self.path.join(name);

@@ -39,6 +39,11 @@ impl Journal {
     /// The results that the journal in `folder` adds up to. A torn line is passed over: its
     /// attempt was never reported, and is simply made again.
     pub fn replay(folder: &Path) -> Option<Results> {
+        Self::replay_with(folder, |_| {})
+    }
+
+    /// As [`Journal::replay`], showing `see` the test of each attempt.
+    pub fn replay_with(folder: &Path, mut see: impl FnMut(&Test)) -> Option<Results> {
         let lines = BufReader::new(File::open(folder.join(NAME)).ok()?).split(b'\n');
         let mut results = None;
         for line in lines.map_while(Result::ok) {
@@ -46,6 +51,7 @@ impl Journal {
                 (Ok(Line::Start(start)), _) => results = Some(start.into_owned()),
                 (Ok(Line::Attempt(test, attempt)), Some(results)) => {
                     results.summary.duration_ms = attempt.start_ms + attempt.duration_ms;
+                    see(&test);
                     results.record(&test, attempt.into_owned());
                 }
                 _ => {}

@@ -11,7 +11,7 @@ const BUDGET: usize = 55_000;
 const LISTED: usize = 30;
 
 pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
-    let mark = if results.exit_code == Some(0) { "✅" } else { "❌" };
+    let mark = if results.is_green() { "✅" } else { "❌" };
     let cost = words::cost(results).map(|cost| format!("; {}", escape(&cost))).unwrap_or_default();
     let mut page = format!(
         "## {mark} {}: {}\n\n**{}** in {}{cost}\n",

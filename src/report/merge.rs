@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Target, files, read_results, terminal};
-use crate::engine::{NotRunReason, Results, RunId, Shard, Summary, Usage};
+use crate::engine::{Commits, NotRunReason, Results, RunId, Shard, Summary, Usage};
 use crate::error::{Error, Exit, Result};
 use crate::history::Trends;
 use crate::project::{read, write};
@@ -43,6 +43,14 @@ fn read_shards(paths: &[PathBuf]) -> Result<Vec<Results>> {
             if (first.kind, &first.plan_hash) != (results.kind, &results.plan_hash) {
                 return refuse(format!("{name} is from another plan than {other}"));
             }
+            if first.browser != results.browser {
+                return refuse(format!("{name} ran in another browser than {other}"));
+            }
+            if first.commits.as_ref().map(Commits::pair)
+                != results.commits.as_ref().map(Commits::pair)
+            {
+                return refuse(format!("{name} compared other commits than {other}"));
+            }
             if first.shard.unwrap_or(WHOLE).total != shard.total {
                 return refuse(format!(
                     "{name} is shard {shard}, but {other} is from another split"
@@ -64,9 +72,8 @@ fn read_shards(paths: &[PathBuf]) -> Result<Vec<Results>> {
 }
 
 fn exit_of(shards: &[Results]) -> Exit {
-    let passed =
-        |shard: &Results| shard.exit_code == Some(0) && shard.complete && shard.summary.failed == 0;
-    if shards.iter().any(|shard| !matches!(shard.exit_code, Some(0 | 1))) {
+    let passed = |shard: &Results| shard.is_green() && shard.complete && shard.summary.failed == 0;
+    if shards.iter().any(|shard| !matches!(shard.exit_code, Some(Exit::Passed | Exit::Failed))) {
         Exit::Blocked
     } else if shards.iter().all(passed) {
         Exit::Passed
@@ -79,7 +86,7 @@ fn join(shards: Vec<Results>, exit: Exit) -> Results {
     let mut whole = Results {
         run_id: RunId::new(),
         shard: None,
-        exit_code: Some(exit as u8),
+        exit_code: Some(exit),
         complete: shards.iter().all(|shard| shard.complete),
         summary: Summary { manual: shards[0].summary.manual, ..Summary::default() },
         results: BTreeMap::new(),

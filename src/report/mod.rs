@@ -72,7 +72,7 @@ impl Outputs {
         tests: &[&Test],
         own: Vec<Box<dyn Listener>>,
     ) -> Result<Vec<Box<dyn Listener>>> {
-        let recorder = Recorder::new(self.history.clone(), tests);
+        let recorder = Recorder::new(self.history.clone(), folder, tests)?;
         let mut targets = self.targets.clone();
         targets.extend(Target::all_in(&folder.path));
         let reports =

@@ -102,7 +102,7 @@ pub fn recount(results: &Results) {
 }
 
 fn summary(results: &Results) -> String {
-    let style = if results.exit_code == Some(0) { GOOD } else { BAD };
+    let style = if results.is_green() { GOOD } else { BAD };
     let cost = words::cost(results).map(|cost| format!("; {cost}")).unwrap_or_default();
     let took = results.summary.duration_ms;
     let mut lines = format!("\n{} in {took}{cost}", paint(style, words::counts(results)));

@@ -1,15 +1,16 @@
 //! The wording that the terminal and the reports share.
 
 use crate::engine::{Attempt, Kind, Results, Status};
+use crate::error::Exit;
 use crate::text;
 
 /// "Passed", "Failed" or how the run was cut short. Never "Passed" unless nvst exited 0.
 pub fn verdict(results: &Results) -> &'static str {
     match results.exit_code {
-        Some(0) => "Passed",
-        Some(1) => "Failed",
-        Some(130 | 143) => "Interrupted",
-        Some(_) => "Stopped",
+        Some(Exit::Passed) => "Passed",
+        Some(Exit::Failed) => "Failed",
+        Some(Exit::Interrupted | Exit::Terminated) => "Interrupted",
+        Some(Exit::Usage | Exit::Blocked) => "Stopped",
         None => "Unfinished",
     }
 }

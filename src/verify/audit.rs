@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::activity::Activity;
 use super::findings::{self, Finding, Progress, Severity};
 use super::helper::{self, Helper, Job};
-use super::steps::{AUDIT, Work};
+use super::step::Work;
 use super::{Context, routes};
 use crate::agent::Access;
 use crate::browser::site::Site;
@@ -24,19 +25,19 @@ use crate::text::{self, pattern};
 pub const FOLDER: &str = ".tmp/visual-audit";
 const AUDITOR: &str = "visual-auditor";
 const SKILL: &str = include_str!("prompts/auditor.md");
-const VIEWPORTS: [(&str, Device); 2] = [("desktop", Device::DESKTOP), ("phone", Device::PHONE)];
 const MENU: &str = ":is(header, nav) button[aria-expanded=false], button[aria-label*=menu i]";
 
 pub fn is_wanted(context: &Context<'_>) -> bool {
-    context.options.audit || context.profile.always_include.iter().any(|name| name == AUDIT)
+    context.options.audit || context.profile.always_include.contains(&Activity::Audit)
 }
 
 pub fn is_recommended(changed: &[&str]) -> bool {
-    let is_showy = |path: &&str| {
-        pattern!(r"(?i)(^|/)(nav|help|diagram|marketing|landing)[^/]*(/.*)?\.([jt]sx|vue|svelte|astro|html|mdx|svg|css)$").is_match(path)
-    };
+    let showy = pattern!(
+        r"(?ix) (^|/) (nav|help|diagram|marketing|landing) [^/]* (/.*)?
+          \. ([jt]sx|vue|svelte|astro|html|mdx|svg|css) $"
+    );
     changed.iter().filter_map(|path| routes::of_file(path)).count() >= 2
-        || changed.iter().any(is_showy)
+        || changed.iter().any(|path| showy.is_match(path))
 }
 
 pub fn work(context: &Context<'_>) -> Result<Work, String> {
@@ -63,12 +64,27 @@ pub fn has_open_critical(context: &Context<'_>) -> bool {
     stored(context).map_or(true, |findings| findings.iter().any(is_grave))
 }
 
-fn viewport_of(finding: &Finding) -> Option<&'static str> {
-    Some(if pattern!("(?i)phone|mobile|^3[0-9]{2}").is_match(finding.text("viewport")?) {
-        "phone"
-    } else {
-        "desktop"
-    })
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Viewport {
+    Desktop,
+    Phone,
+}
+
+impl Viewport {
+    const ALL: [Self; 2] = [Self::Desktop, Self::Phone];
+
+    fn of(finding: &Finding) -> Option<Self> {
+        let is_narrow = pattern!("(?i)phone|mobile|^3[0-9]{2}").is_match(finding.text("viewport")?);
+        Some(if is_narrow { Self::Phone } else { Self::Desktop })
+    }
+
+    fn name(self) -> &'static str {
+        if self == Self::Phone { "phone" } else { "desktop" }
+    }
+
+    fn device(self) -> Device {
+        if self == Self::Phone { Device::PHONE } else { Device::DESKTOP }
+    }
 }
 
 pub async fn run(
@@ -99,15 +115,12 @@ pub async fn run(
             .filter(|finding| finding.page == page && finding.status == Progress::Open)
             .cloned()
             .collect();
-        let is_due = |name: &str| {
-            !recheck
-                || earlier.iter().any(|finding| viewport_of(finding).is_none_or(|own| own == name))
-        };
         let mut pictures = Vec::new();
-        for ((name, device), seat) in
-            VIEWPORTS.into_iter().zip(&mut seats).filter(|((name, _), _)| is_due(name))
-        {
-            pictures.extend(photograph(context, seat, site, &page, name, device).await?);
+        for (viewport, seat) in Viewport::ALL.into_iter().zip(&mut seats) {
+            let is_here = |finding| Viewport::of(finding).is_none_or(|own| own == viewport);
+            if !recheck || earlier.iter().any(is_here) {
+                pictures.extend(photograph(context, seat, site, &page, viewport).await?);
+            }
         }
         let brief = format!(
             "{}\npage: {}\nscreenshots: {}\nearlierFindings: {}\n",
@@ -168,9 +181,9 @@ async fn photograph(
     seat: &mut Seat,
     site: &Site,
     page: &str,
-    viewport: &str,
-    device: Device,
+    viewport: Viewport,
 ) -> Result<Vec<PathBuf>> {
+    let (name, device) = (viewport.name(), viewport.device());
     let settings = Settings { device, ..context.project.config.browser.settings(context.root())? };
     let (mut visit, mut pictures) = (Visit::open(seat, &settings, site, page).await?, Vec::new());
     for state in ["", "-menu"] {
@@ -178,7 +191,7 @@ async fn photograph(
             let path = context
                 .root()
                 .join(FOLDER)
-                .join(format!("{viewport}{state}-{}.png", text::file_name(page)));
+                .join(format!("{name}{state}-{}.png", text::file_name(page)));
             write::bytes(&path, &visit.picture().await?)?;
             pictures.push(path);
         }
@@ -206,7 +219,7 @@ fn take_in(
             continue;
         }
         let is_taken = |id: &String| all.iter().any(|other| other.text("id") == Some(id));
-        let prefix = viewport_of(&finding).unwrap_or_default();
+        let prefix = Viewport::of(&finding).map_or("", Viewport::name);
         let picture = pictures.iter().find(|path| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
         });

@@ -1,12 +1,14 @@
-//! What to do after a pass: a menu on a terminal, and elsewhere the same as commands.
+//! What to do after a run: a menu on a terminal, and elsewhere the same as commands.
 
 use std::io::IsTerminal;
 
 use serde_json::Value;
 
+use super::activity::Activity;
 use super::changes::ChangeSet;
 use super::queue::{self, Queue};
-use super::{Context, Next, fix};
+use super::resolve::Plan;
+use super::{Context, Next, fix, skips};
 use crate::engine::signals;
 use crate::error::{Exit, Result};
 use crate::project::git::Git;
@@ -54,12 +56,8 @@ pub async fn offer(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
         .filter(|_| !context.state.at("/currentTask").is_null());
     while is_interactive(context) {
         let back = if story.is_some() { "  [R] return to the PRD" } else { "" };
-        match (
-            &*ask(&format!("\n[E] write end-to-end tests  [C] commit  [N] next task{back}"))
-                .await?
-                .to_uppercase(),
-            story,
-        ) {
+        let menu = format!("\n[E] write end-to-end tests  [C] commit  [N] next task{back}");
+        match (&*ask(&menu).await?.to_uppercase(), story) {
             ("E", _) => match generate(context, changes).await {
                 Err(error) if error.exit == Exit::Blocked => console::report(&error),
                 other => return other,
@@ -74,6 +72,21 @@ pub async fn offer(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
         }
     }
     Ok(Next::Exit(Exit::Passed))
+}
+
+/// After a critical finding of the quality checks. With no fixer, `F` checks a fix made by hand.
+pub async fn after_quality(context: &Context<'_>, plan: &Plan) -> Result<Next> {
+    let may_skip = skips::refusal(context, plan, &Activity::Quality).is_none();
+    let skip = if may_skip { "  [S] skip the quality checks" } else { "" };
+    while is_interactive(context) {
+        match &*ask(&format!("\n[F] fix, and check again{skip}  [A] abort")).await?.to_uppercase() {
+            "F" => return Ok(Next::Fix),
+            "S" if may_skip => return Ok(Next::SkipQuality),
+            "A" | "" => break,
+            _ => {}
+        }
+    }
+    Ok(Next::Exit(Exit::Failed))
 }
 
 async fn generate(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {

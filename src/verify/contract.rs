@@ -1,14 +1,15 @@
 //! A verification contract: what the task's author said must be checked, and the record of it.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Context;
+use super::activity::Activity;
 use super::changes::ChangeSet;
 use super::resolve::Plan;
 use super::rules::Timing;
 use super::shared_file::{merge, object};
-use super::steps::{self, CRITIC, E2E, LINT, Standing, Step, TYPECHECK, UNIT};
+use super::step::{Standing, Step};
+use super::{Context, fix};
 use crate::console;
 use crate::error::Result;
 use crate::text::Timestamp;
@@ -33,9 +34,29 @@ pub struct Contract {
 
 #[derive(Deserialize)]
 pub struct Criterion {
-    pub activity: String,
+    /// As it is written, which is how its result names it.
+    #[serde(rename = "activity")]
+    name: String,
     pub pattern: Option<String>,
     pub timing: Option<Timing>,
+}
+
+impl Criterion {
+    pub fn activity(&self) -> Activity {
+        self.name.as_str().into()
+    }
+}
+
+/// Of one criterion, or of them all.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Pass,
+    Fail,
+    /// Only of one.
+    Skipped,
+    /// Only of all.
+    Pending,
 }
 
 impl Contract {
@@ -53,19 +74,15 @@ impl Contract {
         };
         let made = "/verificationContract/generatedAt";
         // Criteria that passed in a run that failed must hold for the mended code too.
-        let has_passed = state.at("/verificationResults/overall") == "pass"
+        let has_passed = state.at("/verificationResults/overall") == &json!(Verdict::Pass)
             && state.at("/verificationResults/verified") != false
             && !is_before("/verificationResults/completedAt", made);
-        let protected = |name: &String| match &**name {
-            LINT => contract.kind == Kind::Advisory,
-            UNIT => plan.run_unit,
-            E2E => plan.e2e == Timing::Deferred,
-            CRITIC => !plan.critics.is_empty(),
-            _ => {
-                plan.critics.contains(name)
-                    || plan.unit.contains(name)
-                    || plan.quality.contains(name)
-            }
+        let protected = |activity: &Activity| match activity {
+            Activity::Lint => contract.kind == Kind::Advisory,
+            Activity::Unit => plan.run_unit,
+            Activity::E2e => plan.e2e == Timing::Deferred,
+            Activity::Critics => !plan.critics.is_empty(),
+            other => plan.has_critic(other) || plan.unit.contains(other.name()),
         };
         let is_asked_for = context.options.complete
             || context.options.full
@@ -110,41 +127,50 @@ impl Contract {
                 .or_else(|| own().find(|step| step.standing != Standing::Passed));
             let standing = worst.map_or(Standing::Passed, |step| step.standing);
             let status = match standing {
-                Standing::Passed => "pass",
-                Standing::Failed => "fail",
-                _ => "skipped",
+                Standing::Passed => Verdict::Pass,
+                Standing::Failed => Verdict::Fail,
+                _ => Verdict::Skipped,
             };
-            let attempts = 1 + own().map(|step| step.fixes).max().unwrap_or(0);
-            results.push(json!({"activity": criterion.activity, "status": status, "error": worst.map(Step::cause), "attempts": attempts}));
-            // A `skip` contract does not demand a check that the project lacks.
-            standings.extend(
-                Some(standing).filter(|_| self.kind != Kind::Skip || standing != Standing::NotRun),
-            );
+            results.push(json!({
+                "activity": criterion.name,
+                "status": status,
+                "error": worst.map(Step::cause),
+                "attempts": 1 + own().map(|step| step.fixes).max().unwrap_or(0),
+            }));
+            standings.push(standing);
         }
-        let overall =
-            match standings.iter().filter(|each| **each != Standing::Passed).collect::<Vec<_>>() {
-                _ if verified.is_none() => "pending",
-                open if open.is_empty() && (self.kind != Kind::Skip || verified == Some(true)) => {
-                    "pass"
-                }
-                open if open.is_empty() => "fail",
-                open if open.iter().all(|each| **each == Standing::Deferred) => "pending",
-                _ => "fail",
-            };
+        let overall = self.overall(standings, verified);
         context.state.update(|state| {
             let record = object(state, "verificationResults");
-            (record["overall"], record["fingerprint"], record["criteria"]) =
-                (overall.into(), fingerprint.into(), results.into());
+            record["overall"] = json!(overall);
+            record["fingerprint"] = fingerprint.into();
+            record["criteria"] = results.into();
             record["verified"] = (verified == Some(true)).into();
-            record["completedAt"] = json!((overall != "pending").then(Timestamp::now));
+            record["completedAt"] = json!((overall != Verdict::Pending).then(Timestamp::now));
         })
+    }
+
+    fn overall(&self, mut open: Vec<Standing>, verified: Option<bool>) -> Verdict {
+        // A `skip` contract does not demand a check that the project lacks.
+        let is_lax = self.kind == Kind::Skip;
+        open.retain(|each| *each != Standing::Passed && !(is_lax && *each == Standing::NotRun));
+        match verified {
+            None => Verdict::Pending,
+            Some(false) if is_lax => Verdict::Fail,
+            _ if open.is_empty() => Verdict::Pass,
+            _ if open.iter().all(|each| *each == Standing::Deferred) => Verdict::Pending,
+            _ => Verdict::Fail,
+        }
     }
 }
 
 fn read_criteria(context: &Context<'_>, kind: Kind) -> Result<Vec<Criterion>> {
     let listed = match kind {
         Kind::Verifiable => context.state.at("/verificationContract/criteria").clone(),
-        Kind::Skip => json!([{"activity": TYPECHECK}, {"activity": LINT}]),
+        Kind::Skip => [Activity::Typecheck, Activity::Lint]
+            .map(|each| json!({"activity": each.name()}))
+            .to_vec()
+            .into(),
         Kind::Advisory => Value::Null,
     };
     let refuse = |at: String, why: String| {
@@ -153,18 +179,20 @@ fn read_criteria(context: &Context<'_>, kind: Kind) -> Result<Vec<Criterion>> {
     let criteria = Option::<Vec<Criterion>>::deserialize(listed)
         .map_err(|why| refuse(String::new(), why.to_string()))?
         .unwrap_or_default();
-    let is_known = |name: &str| {
-        [TYPECHECK, LINT, UNIT, E2E, CRITIC].contains(&steps::canonical(name))
-            || (name != "fixer"
-                && !name.ends_with("-tester")
-                && context.profile.activities.contains_key(name))
+    let is_known = |criterion: &Criterion| match criterion.activity() {
+        Activity::Typecheck
+        | Activity::Lint
+        | Activity::Unit
+        | Activity::E2e
+        | Activity::Critics => true,
+        other if other.is_tester() || other.name() == fix::FIXER => false,
+        other => context.profile.activities.contains_key(other.name()),
     };
-    match criteria.iter().position(|criterion| !is_known(&criterion.activity)) {
-        Some(at) => Err(refuse(
-            format!("/{at}/activity"),
-            format!("`{}` is unknown", criteria[at].activity),
-        )
-        .hint("Give it a command under testing.activities in project.json.")),
+    match criteria.iter().position(|criterion| !is_known(criterion)) {
+        Some(at) => {
+            Err(refuse(format!("/{at}/activity"), format!("`{}` is unknown", criteria[at].name))
+                .hint("Give it a command under testing.activities in project.json."))
+        }
         None => Ok(criteria),
     }
 }
@@ -176,10 +204,17 @@ fn record_advisory(context: &Context<'_>, fingerprint: &str) -> Result<()> {
         .as_str()
         .map_or_else(|| format!("adhoc-{fingerprint:.8}"), str::to_owned);
     context.state.update(|state| {
-        if !state["advisoryTasks"].as_array().is_some_and(|tasks| tasks.iter().any(|task| task["taskId"] == *id)) {
-            let description = state["currentTask"]["description"].as_str().unwrap_or("A change with an advisory contract").to_owned();
-            let output = "Unverified: no check was run. A person should review it.";
-            merge(state, "advisoryTasks", [json!({"taskId": id, "description": description, "output": output, "completedAt": Timestamp::now()})]);
+        let mut tasks = state["advisoryTasks"].as_array().into_iter().flatten();
+        if tasks.any(|task| task["taskId"] == *id) {
+            return;
         }
+        let description = state["currentTask"]["description"].as_str();
+        let task = json!({
+            "taskId": id,
+            "description": description.unwrap_or("A change with an advisory contract"),
+            "output": "Unverified: no check was run. A person should review it.",
+            "completedAt": Timestamp::now(),
+        });
+        merge(state, "advisoryTasks", [task]);
     })
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::civil::Date;
 use serde_json::{Value, json};
 
+use super::queue::Queue;
 use super::rules::{Rule, Timing};
 use super::shared_file::{SharedFile, merge, object};
 use crate::error::Result;
@@ -52,42 +53,55 @@ impl Debt {
             let (critics, reason) =
                 (texts_of(&hotspot["addedCritics"]), text_of(&hotspot["reason"]));
             let e2e = (hotspot["forceE2E"] == true).then_some(Timing::Immediate);
-            live.extend(is_live.then(|| {
-                (
-                    path.clone(),
-                    Rule { pattern: "hotspot".into(), critics, e2e, reason, ..Rule::default() },
-                )
-            }));
+            if is_live {
+                live.insert(path.clone(), Rule { critics, e2e, reason, ..Rule::named("hotspot") });
+            }
         }
         Ok(Self { file, live })
     }
 
-    /// Records debt of one `kind` against `files`, once for each `fingerprint`.
-    pub fn record(
-        &self,
-        files: &BTreeSet<String>,
-        kind: &str,
-        why: &str,
-        fingerprint: &str,
-        has_e2e: bool,
-    ) -> Result<()> {
+    /// Records `failure` against `files`, and drops the hotspots that have expired.
+    pub fn record(&self, files: &BTreeSet<String>, failure: &Failure) -> Result<()> {
         self.file.update(|debt| {
-            let (before, date) = (debt.clone(), today().to_string());
+            let before = debt.clone();
             let hotspots = object(debt, "hotspots");
-            hotspots.as_object_mut().into_iter().for_each(|all| all.retain(|_, hotspot| is_live(hotspot, &before) != Some(false)));
-            for path in files {
-                let hotspot = object(hotspots, path);
-                let is_known = |failure: &Value| failure["fingerprint"] == fingerprint && failure["type"] == kind;
-                if !hotspot["failures"].as_array().is_some_and(|failures| failures.iter().any(is_known)) {
-                    hotspot["failureCount"] = (hotspot["failureCount"].as_u64().unwrap_or(0) + 1).into();
-                    (hotspot["lastFailure"], hotspot["reason"]) = (date.as_str().into(), why.into());
-                    hotspot["forceE2E"] = (has_e2e || hotspot["forceE2E"] == true).into();
-                    merge(hotspot, "failures", [json!({"date": date, "type": kind, "message": why, "fingerprint": fingerprint})]);
-                }
+            if let Some(all) = hotspots.as_object_mut() {
+                all.retain(|_, hotspot| is_live(hotspot, &before) != Some(false));
             }
+            files.iter().for_each(|path| failure.add_to(object(hotspots, path)));
             if *debt != before {
                 debt["lastUpdated"] = json!(Timestamp::now());
             }
         })
+    }
+}
+
+/// Tests that were bypassed, or could not be mended.
+pub struct Failure {
+    pub queue: Queue,
+    pub why: String,
+    pub fingerprint: String,
+    pub has_e2e: bool,
+}
+
+impl Failure {
+    /// Once for each fingerprint.
+    fn add_to(&self, hotspot: &mut Value) {
+        let (kind, date) = (self.queue.name(), today().to_string());
+        let mut known = hotspot["failures"].as_array().into_iter().flatten();
+        if known.any(|old| old["fingerprint"] == *self.fingerprint && old["type"] == kind) {
+            return;
+        }
+        hotspot["failureCount"] = (hotspot["failureCount"].as_u64().unwrap_or(0) + 1).into();
+        hotspot["lastFailure"] = json!(date);
+        hotspot["reason"] = json!(self.why);
+        hotspot["forceE2E"] = (self.has_e2e || hotspot["forceE2E"] == true).into();
+        let entry = json!({
+            "date": date,
+            "type": kind,
+            "message": self.why,
+            "fingerprint": self.fingerprint,
+        });
+        merge(hotspot, "failures", [entry]);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::changes::{self, ChangeSet};
 use super::helper::{self, Helper, Job};
 use super::queue::Queue;
-use super::steps::Step;
+use super::step::Step;
 use super::{Context, classes, e2e, profile, rules};
 use crate::agent::Access;
 use crate::engine::{Attempt, Run, signals};
@@ -17,23 +17,31 @@ use crate::project::snapshot::{Camera, Change};
 use crate::text::pattern;
 use crate::{console, text};
 
-const FIXER: &str = include_str!("prompts/fixer.md");
-const TESTER: &str = include_str!("prompts/tester.md");
+pub const FIXER: &str = "fixer";
+const FIXER_SKILL: &str = include_str!("prompts/fixer.md");
+const TESTER_SKILL: &str = include_str!("prompts/tester.md");
 
 /// What a failure says, without what differs between two runs of the same failure.
-pub fn signature(output: &str) -> String {
-    let progress = pattern!(
-        r"^\s*(Compiling|Checking|Finished|Blocking|Downloading|Downloaded|Start at|Duration)\b"
-    );
-    let noise = pattern!(
-        r"(?x) (?:/tmp|/var/folders)/\S+ | \b\d[\d.]*\s?(?:ms|s|sec|seconds)\b | duration_ms\S*\s[\d.]+ | [\d-]*T?\d\d:\d\d:[\d.]+Z?
-          | :\d+ | \(\d+(?:,\d+)?\) | \bline\ \d+ | ^[\s>]*\d+\s*\| | \b0x[0-9a-f]+"
-    );
-    let lines = output
-        .lines()
-        .filter(|line| !progress.is_match(line))
-        .map(|line| text::collapse(&noise.replace_all(line, "")));
-    text::hash(Vec::from_iter(lines.collect::<BTreeSet<_>>()).join("\n"))
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature(String);
+
+impl Signature {
+    pub fn of(output: &str) -> Self {
+        let progress = pattern!(
+            r"^\s*(Compiling|Checking|Finished|Blocking|Downloading|Downloaded|Start at|Duration)\b"
+        );
+        let noise = pattern!(
+            r"(?x) (?:/tmp|/var/folders)/\S+ | \b0x[0-9a-f]+
+              | \b\d[\d.]*\s?(?:ms|s|sec|seconds)\b | duration_ms\S*\s[\d.]+
+              | [\d-]*T?\d\d:\d\d:[\d.]+Z?
+              | :\d+ | \(\d+(?:,\d+)?\) | \bline\ \d+ | ^[\s>]*\d+\s*\|"
+        );
+        let lines = output
+            .lines()
+            .filter(|line| !progress.is_match(line))
+            .map(|line| text::collapse(&noise.replace_all(line, "")));
+        Self(text::hash(Vec::from_iter(lines.collect::<BTreeSet<_>>()).join("\n")))
+    }
 }
 
 /// Has a helper edit the project. Returns what changed, and why the helper failed if it did.
@@ -86,23 +94,26 @@ pub async fn fix(
     failed: &Attempt,
     changes: &ChangeSet,
 ) -> Result<Result<Vec<String>, String>> {
-    let (number, failure) = (step.fixes + 1, format!("{}: {}", step.name, step.cause()));
+    let (number, failure) = (step.fixes + 1, format!("{}: {}", step.id, step.cause()));
     console::say(format_args!("Fix {number} of {} for {failure}", context.profile.max_fixes));
     let brief = format!(
         "{}\nfailing: {}\ncommand: {}\nlog: {}\nfiles: {}\noutput:\n{}\n",
         helper::context_block(context, Some((number, &failure))),
-        json!([&step.name]),
+        json!([&step.id]),
         json!(failed.command),
         json!(failed.log),
         json!(changes.paths()),
         failed.output.as_deref().unwrap_or_default(),
     );
-    let (edits, broke) = edit(context, Some(run), fixer, FIXER, brief).await?;
+    let (edits, broke) = edit(context, Some(run), fixer, FIXER_SKILL, brief).await?;
     let touched = paths(&edits);
     let is_touchy = |path: &&String| {
-        let is_config = pattern!(r"(^|/)(\.agents/|package\.json$|tsconfig|\.eslint|Cargo\.toml$|pyproject\.toml$|Makefile$|[^/]*\.config\.)").is_match(path);
+        let config = pattern!(
+            r"(?x) (^|/) (\.agents/ | tsconfig | \.eslint | [^/]*\.config\.
+              | (package\.json | Cargo\.toml | pyproject\.toml | Makefile) $)"
+        );
         classes::looks_like_test(path)
-            || is_config
+            || config.is_match(path)
             || *path == rules::PATH
             || profile::PATHS.contains(&path.as_str())
     };
@@ -136,16 +147,12 @@ pub async fn generate(
             e2e::ensure_config(context)?;
         }
         console::say(text::safe(&format!("Asking {name} to write tests")));
-        let (edits, broke) = edit(
-            context,
-            run,
-            &tester,
-            TESTER,
-            helper::brief(context, &changes.paths(), changes.base.as_deref()),
-        )
-        .await?;
-        let is_new_test = |change: &&Change| matches!(change, Change::New(path) if classes::looks_like_test(path));
-        let new = paths(&edits.iter().filter(is_new_test).cloned().collect::<Vec<_>>());
+        let (edits, broke) =
+            edit(context, run, &tester, TESTER_SKILL, helper::brief(context, changes, None))
+                .await?;
+        let is_new = |change: &&Change| matches!(change, Change::New(_));
+        let mut new = paths(&edits.iter().filter(is_new).cloned().collect::<Vec<_>>());
+        new.retain(|path| classes::looks_like_test(path));
         if !new.is_empty() {
             console::say(text::safe(&format!("New tests: {}", text::list(&new, 20))));
             queue.add_generated(&context.state, &new)?;
@@ -158,19 +165,19 @@ pub async fn generate(
 
 #[cfg(test)]
 mod tests {
-    use super::signature;
+    use super::Signature;
 
     #[test]
     fn a_signature_ignores_times_lines_paths_and_order_but_not_the_message() {
         let first =
-            signature("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 4\n 3 | sum()");
+            Signature::of("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 4\n 3 | sum()");
         assert_eq!(
             first,
-            signature("expected 5, got 4\nFAIL a (7 ms)\n at /tmp/y2/a.js:14:1\n14 | sum()")
+            Signature::of("expected 5, got 4\nFAIL a (7 ms)\n at /tmp/y2/a.js:14:1\n14 | sum()")
         );
         assert_ne!(
             first,
-            signature("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 6\n 3 | sum()")
+            Signature::of("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 6\n 3 | sum()")
         );
     }
 }

@@ -2,14 +2,19 @@
 
 use std::collections::HashMap;
 
+use super::activity::Activity;
 use super::changes::{self, ChangeSet};
 use super::contract::{Contract, Kind as ContractKind};
+use super::fix::Signature;
 use super::helper::Helper;
 use super::queue::{self, Queue};
 use super::resolve::Plan;
-use super::steps::{self, Skips, Stage, Standing, Step};
+use super::skips::Skips;
+use super::step::{Stage, Standing, Step};
 use super::work::StepExecutor;
-use super::{Context, Next, choices, commands, debt, e2e, fix, profile, rules, shared_file, show};
+use super::{
+    Context, Next, choices, commands, debt, e2e, fix, profile, rules, schedule, shared_file, show,
+};
 use crate::agent::{self, Agent};
 use crate::engine::{
     self, Kind, NotRunReason, Policy, Reason, Results, Run, RunId, Test, TestId, TestIndex,
@@ -34,7 +39,7 @@ struct Flow<'a> {
     /// Every step that there has been, each with the place in the results that it first got.
     tests: Vec<Test>,
     /// Of each step's last failure.
-    signatures: HashMap<String, String>,
+    signatures: HashMap<TestId, Signature>,
     generated: Vec<Queue>,
     guard: Guard,
     folder: RunFolder,
@@ -109,6 +114,9 @@ pub async fn run(
     show::outcome(context, &flow.changes, &flow.plan, &flow.steps, &results)?;
     match exit {
         Ok(Exit::Passed) => choices::offer(context, &flow.changes).await,
+        Ok(_) if flow.failure().is_some_and(|at| flow.steps[at].stage == Stage::Quality) => {
+            choices::after_quality(context, &flow.plan).await
+        }
         other => other.map(Next::Exit),
     }
 }
@@ -117,35 +125,25 @@ impl Flow<'_> {
     fn rebuild(&mut self) {
         let old = std::mem::replace(
             &mut self.steps,
-            steps::build(self.context, &self.plan, self.contract.as_ref(), &self.skips),
+            schedule::build(self.context, &self.plan, self.contract.as_ref(), &self.skips),
         );
         for step in &mut self.steps {
-            step.fixes = old.iter().find(|old| old.name == step.name).map_or(0, |old| old.fixes);
-            if !self.tests.iter().any(|test| test.id.0 == step.name) {
-                let (index, id) = (TestIndex(self.tests.len() + 1), TestId(step.name.clone()));
+            step.fixes = old.iter().find(|old| old.id == step.id).map_or(0, |old| old.fixes);
+            if !self.tests.iter().any(|test| test.id == step.id) {
+                let test = Test::new(TestIndex(self.tests.len() + 1), step.id.clone());
                 let serial = !matches!(step.stage, Stage::Critics | Stage::Advice);
-                self.tests.push(Test {
-                    index,
-                    id,
-                    description: None,
-                    suite: None,
-                    requirements: Vec::new(),
-                    serial,
-                    identity: None,
-                });
+                self.tests.push(Test { serial, ..test });
             }
         }
     }
 
     fn test(&self, step: &Step) -> &Test {
-        self.tests.iter().find(|test| test.id.0 == step.name).expect("every step has a test")
+        self.tests.iter().find(|test| test.id == step.id).expect("every step has a test")
     }
 
     /// The first step whose failure stops the run.
     fn failure(&self) -> Option<usize> {
-        self.steps
-            .iter()
-            .position(|step| step.standing == Standing::Failed && step.stage != Stage::Advice)
+        self.steps.iter().position(Step::stops_run)
     }
 
     /// Tests are written also for a step that is put off, or has nothing to run yet.
@@ -171,6 +169,7 @@ impl Flow<'_> {
 
     async fn drive(&mut self, run: &Run) -> Result<()> {
         e2e::store_preferences(self.context)?;
+        let mut checked = self.changes.fingerprint(self.context.root());
         while let Some(stage) = self.next_stage() {
             let mut touched = self.generate(run, stage).await?;
             if touched.is_empty() {
@@ -187,6 +186,13 @@ impl Flow<'_> {
             self.changes.grow(self.context, &touched).await?;
             self.plan = self.context.plan(&self.changes);
             self.rebuild();
+            checked = self.changes.fingerprint(self.context.root());
+        }
+        // Only a warning, since a lint command may well reformat them.
+        if checked != self.changes.fingerprint(self.context.root()) {
+            console::warn(
+                "the changed files were edited during the run; earlier steps saw other code",
+            );
         }
         Ok(())
     }
@@ -204,7 +210,7 @@ impl Flow<'_> {
     }
 
     /// Returns the steps that failed just as they did the last time.
-    async fn run_stage(&mut self, run: &Run, stage: Stage) -> Result<Vec<String>> {
+    async fn run_stage(&mut self, run: &Run, stage: Stage) -> Result<Vec<TestId>> {
         let is_due = |step: &Step| step.stage == stage && step.standing == Standing::NotReached;
         let tests: Vec<Test> = self
             .steps
@@ -243,20 +249,18 @@ impl Flow<'_> {
             step.standing =
                 if attempt.status.is_pass() { Standing::Passed } else { Standing::Failed };
             step.failure = attempt.message;
-            let signature = signatures.remove(&step.name).unwrap_or_default();
-            if step.standing == Standing::Failed
-                && self.signatures.insert(step.name.clone(), signature.clone()) == Some(signature)
+            if let Some(now) = signatures.remove(&step.id).filter(|_| !attempt.status.is_pass())
+                && self.signatures.insert(step.id.clone(), now.clone()) == Some(now)
             {
-                repeated.push(step.name.clone());
+                repeated.push(step.id.clone());
             }
-            // A run that a criterion's pattern narrows says nothing of the whole queue.
-            let passed = step.standing == Standing::Passed;
-            match &*step.name {
-                steps::UNIT => Queue::Unit.record_run(&self.context.state, passed)?,
-                steps::E2E if passed && is_gated => {}
-                steps::E2E | steps::QUALITY => {
-                    Queue::E2e.record_run(&self.context.state, passed)?
-                }
+            let (state, passed) = (&self.context.state, step.standing == Standing::Passed);
+            match step.activity {
+                // A run that a criterion's pattern narrows says nothing of the whole queue.
+                _ if step.id.0 != step.activity.name() => {}
+                Activity::Unit => Queue::Unit.record_run(state, passed)?,
+                Activity::E2e if passed && is_gated => {}
+                Activity::E2e | Activity::Quality => Queue::E2e.record_run(state, passed)?,
                 _ => {}
             }
         }
@@ -269,7 +273,7 @@ impl Flow<'_> {
         &mut self,
         run: &Run,
         at: usize,
-        repeated: &[String],
+        repeated: &[TestId],
     ) -> Result<Option<Vec<String>>> {
         let (context, step) = (self.context, &self.steps[at]);
         let failed =
@@ -279,12 +283,12 @@ impl Flow<'_> {
         {
             return Ok(None);
         }
-        let outcome = match Helper::find(context, "fixer") {
+        let outcome = match Helper::find(context, fix::FIXER) {
             Err(why) => {
                 console::warn(format!("there is no fixer: {why}"));
                 return Ok(None);
             }
-            Ok(_) if repeated.contains(&step.name) => Err("the same failure came twice".into()),
+            Ok(_) if repeated.contains(&step.id) => Err("the same failure came twice".into()),
             Ok(_) if step.fixes >= context.profile.max_fixes => {
                 Err(format!("{} did not mend it", text::count(step.fixes as usize, "attempt")))
             }
@@ -307,15 +311,13 @@ impl Flow<'_> {
             Stage::E2e => (Queue::E2e, self.plan.e2e_areas.clone()),
             _ => return Ok(()),
         };
-        let (fingerprint, has_e2e) =
-            (self.changes.fingerprint(self.context.root()), commands::e2e(self.context).is_some());
-        self.context.debt.record(
-            &files,
-            queue.name(),
-            &format!("{why}: {}", step.name),
-            &fingerprint,
-            has_e2e,
-        )
+        let failure = debt::Failure {
+            queue,
+            why: format!("{why}: {}", step.id),
+            fingerprint: self.changes.fingerprint(self.context.root()),
+            has_e2e: commands::e2e(self.context).is_some(),
+        };
+        self.context.debt.record(&files, &failure)
     }
 
     fn record_contract(&self, verified: Option<bool>) -> Result<()> {
@@ -366,7 +368,7 @@ impl Flow<'_> {
             _ if run.is_stopped() || self.failure().is_some() => Ok(()),
             Some(step) => Err(Error::blocked(format!(
                 "not verified: {} is required, but was {}",
-                step.name,
+                step.id,
                 step.cause()
             ))),
             None if self.steps.iter().any(|step| step.standing == Standing::Passed) => Ok(()),

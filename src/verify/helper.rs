@@ -1,10 +1,14 @@
 //! Whoever does the judging: a command that the project names, else the agent.
 
 use std::ffi::OsString;
+use std::fmt::{self, Display};
 use std::path::PathBuf;
 
+use serde::Serialize;
 use serde_json::json;
+use url::Url;
 
+use super::changes::ChangeSet;
 use super::{Context, commands, queue};
 use crate::agent::prompt::{self, Prompt};
 use crate::agent::{Access, Request, answer};
@@ -105,29 +109,20 @@ impl Helper {
     }
 }
 
-fn focus(name: &str) -> &'static str {
-    match name.split('-').next().unwrap_or_default() {
+fn focus(name: &str) -> String {
+    let what = match name.split('-').next().unwrap_or_default() {
         "security" | "exploit" => {
-            "Look at who may do what, at input that reaches a shell, a query or a page, and at secrets."
+            "who may do what, input that reaches a shell, query or page, secrets"
         }
-        "api" | "network" | "dx" => {
-            "Look at what callers rely on: shapes, status codes, errors, timeouts, and old clients."
-        }
-        "database" => {
-            "Look at data that could be lost, at locks and transactions, and at whether it can be undone."
-        }
-        "frontend" => {
-            "Look at state, effects, loading and error states, and use by keyboard and screen reader."
-        }
-        "backend" => "Look at error handling, concurrency, and resources that are not released.",
-        "consistency" | "oddball" => {
-            "Look at whether the parts of the change agree with each other and with the code around them."
-        }
-        "aesthetic" | "tailwind" => {
-            "Look at spacing, contrast, small screens and dark mode, beside the rest of the design."
-        }
-        _ => "",
-    }
+        "api" | "network" | "dx" => "what callers rely on: shapes, status codes, errors, timeouts",
+        "database" => "data that could be lost, locks and transactions, the way back",
+        "frontend" => "state, effects, loading and error states, keyboards and screen readers",
+        "backend" => "error handling, concurrency, resources that are not released",
+        "consistency" | "oddball" => "whether the parts agree, and fit the code around them",
+        "aesthetic" | "tailwind" => "spacing, contrast, small screens, dark mode",
+        _ => return String::new(),
+    };
+    format!("Look at: {what}.")
 }
 
 /// The block that every helper gets first. JSON values are valid YAML, and cannot break out of it.
@@ -156,13 +151,34 @@ pub fn context_block(context: &Context<'_>, current_work: Option<(u32, &str)>) -
     block + "</context>\n"
 }
 
-/// The brief of a tester or a critic.
-pub fn brief(context: &Context<'_>, files: &[&str], base: Option<&str>) -> String {
-    let mode = if queue::in_prd(&context.state) { "prd" } else { "adhoc" };
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Adhoc,
+    Prd,
+    /// For a critic of the running app: the pages that changed.
+    Quick,
+    /// All main pages.
+    Comprehensive,
+}
+
+crate::engine::display_as_json!(Mode);
+
+/// The brief of a tester or a critic. `app` is where the app runs, for one that looks at it.
+pub fn brief(context: &Context<'_>, changes: &ChangeSet, app: Option<&Url>) -> String {
+    let mode = match app {
+        Some(_) if context.options.complete => Mode::Comprehensive,
+        Some(_) => Mode::Quick,
+        None if queue::in_prd(&context.state) => Mode::Prd,
+        None => Mode::Adhoc,
+    };
+    let server =
+        |url: &Url| format!("devServerUrl: {}\n", json!(url.origin().ascii_serialization()));
     format!(
-        "{}\nmode: {mode}\nbase: {}\nchangedFiles: {}\n",
+        "{}\nmode: {mode}\nbase: {}\nchangedFiles: {}\n{}",
         context_block(context, None),
-        json!(base),
-        json!(files)
+        json!(changes.base),
+        json!(changes.paths()),
+        app.map(server).unwrap_or_default()
     )
 }

@@ -46,9 +46,8 @@ pub async fn hook(project: &Project, options: &mut Options) -> Result<Exit> {
             Ok(SEND_BACK)
         }
         Exit::Failed => {
-            console::print(
-                json!({"systemMessage": format!("nvst verify still fails after {TRIES} tries. The change is NOT verified.")}),
-            );
+            let warning = format!("nvst verify still fails after {TRIES} tries.");
+            console::print(json!({"systemMessage": warning + " The change is NOT verified."}));
             Ok(Exit::Passed)
         }
         // Faults of the set-up are the user's to see, and would send the agent round in circles.

@@ -1,5 +1,6 @@
 //! `nvst verify`: works out which checks a change needs, says why, and runs them.
 
+mod activity;
 mod audit;
 mod changes;
 mod choices;
@@ -19,14 +20,17 @@ mod queue;
 mod resolve;
 mod routes;
 mod rules;
+mod schedule;
 mod shared_file;
 mod show;
-mod steps;
+mod skips;
+mod step;
 mod watch;
 mod work;
 
 use std::path::{Path, PathBuf};
 
+pub use activity::Activity;
 pub use e2e::{BrowserScope, DeviceScope};
 pub use hook::hook;
 
@@ -48,7 +52,7 @@ pub struct Options {
     pub dry_run: bool,
     pub json: bool,
     pub full: bool,
-    pub skip: Vec<String>,
+    pub skip: Vec<Activity>,
     pub fix: bool,
     pub write_tests: bool,
     pub complete: bool,
@@ -91,6 +95,9 @@ enum Next {
     Exit(Exit),
     /// The user has had end-to-end tests written, and wants them run.
     RunQueue,
+    /// The quality checks have failed, and the user wants a run with the fixer, or one without them.
+    Fix,
+    SkipQuality,
 }
 
 pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
@@ -98,6 +105,8 @@ pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
         match once(project, options).await? {
             Next::Exit(exit) => return Ok(exit),
             Next::RunQueue => (options.complete, options.write_tests) = (true, false),
+            Next::Fix => options.fix = true,
+            Next::SkipQuality => options.skip.push(Activity::Quality),
         }
     }
 }
@@ -114,7 +123,7 @@ async fn once(project: &Project, options: &Options) -> Result<Next> {
     };
     let changes = changes::find(&context).await?;
     let mut plan = context.plan(&changes);
-    let skips = steps::Skips::check(&context, &plan)?;
+    let skips = skips::Skips::check(&context, &plan)?;
     if options.dry_run {
         skips.apply(&mut plan);
         show::plan(&context, &changes, &plan);

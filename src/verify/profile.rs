@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::steps::canonical;
+use super::activity::Activity;
 use crate::console;
 use crate::error::Result;
 use crate::project::detect::Package;
 use crate::project::json::Document;
 use crate::project::{self, read};
+use crate::text::Timeout;
 
 pub const PATHS: [&str; 2] = ["docs/project.json", "project.json"];
 
@@ -26,8 +28,8 @@ pub struct Profile {
     pub conventions: String,
     pub auto_commit: bool,
     pub default_branch: Option<String>,
-    pub always_include: Vec<String>,
-    pub never_skip: Vec<String>,
+    pub always_include: Vec<Activity>,
+    pub never_skip: Vec<Activity>,
     pub quality_checks: bool,
     pub auto_generate: bool,
     pub activities: BTreeMap<String, String>,
@@ -37,7 +39,7 @@ pub struct Profile {
     pub sign_in: Option<SignIn>,
     pub dev_port: Option<u16>,
     pub health_check: String,
-    pub startup_ms: u64,
+    pub startup: Timeout,
     pub dev_env: BTreeMap<String, Value>,
 }
 
@@ -60,15 +62,6 @@ impl Fields {
 
     fn text(&self, pointers: &[&str]) -> Result<Option<String>> {
         pointers.iter().map(|pointer| self.get(pointer)).find_map(Result::transpose).transpose()
-    }
-
-    fn names(&self, pointer: &str) -> Result<Vec<String>> {
-        Ok(self
-            .get::<Vec<String>>(pointer)?
-            .iter()
-            .flatten()
-            .map(|name| canonical(name).into())
-            .collect())
     }
 
     fn sign_in(&self) -> Result<SignIn> {
@@ -134,8 +127,8 @@ impl Profile {
             auto_commit: fields.get("/git/autoCommit")?.unwrap_or(true),
             default_branch: fields
                 .text(&["/git/defaultBranch", "/git/agentWorkflow/defaultBranch"])?,
-            always_include: fields.names("/testing/alwaysInclude")?,
-            never_skip: fields.names("/testing/neverSkip")?,
+            always_include: fields.get("/testing/alwaysInclude")?.unwrap_or_default(),
+            never_skip: fields.get("/testing/neverSkip")?.unwrap_or_default(),
             quality_checks: fields.get("/testing/qualityChecks")?.unwrap_or(false),
             auto_generate: fields.get("/testing/autoGenerate")?.unwrap_or(true),
             activities: activities
@@ -153,7 +146,9 @@ impl Profile {
                 .transpose()?,
             dev_port: fields.get("/devPort")?.or_else(|| registered_port(root)),
             health_check: fields.text(&["/devServer/healthCheck"])?.unwrap_or_else(|| "/".into()),
-            startup_ms: fields.get("/devServer/startupTimeout")?.unwrap_or(30_000),
+            startup: Timeout(Duration::from_millis(
+                fields.get("/devServer/startupTimeout")?.unwrap_or(30_000),
+            )),
             dev_env: fields.get("/devServer/env")?.unwrap_or_default(),
         })
     }

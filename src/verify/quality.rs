@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::activity::Activity;
 use super::findings::{self, Finding, Progress, Severity};
 use super::helper::Helper;
-use super::steps::{QUALITY, Work};
+use super::step::Work;
 use super::{Context, routes};
 use crate::browser::site::Site;
 use crate::browser::{Seat, Visit};
@@ -35,8 +36,8 @@ const LIMITS: [(&str, f64, Severity, &str); 6] = [
 ];
 
 pub fn work(context: &Context<'_>) -> Result<Work, String> {
-    if context.profile.activities.contains_key(QUALITY) {
-        return Helper::find(context, QUALITY).map(Work::Critic);
+    if context.profile.activities.contains_key(Activity::Quality.name()) {
+        return Helper::find(context, Activity::Quality.name()).map(Work::Critic);
     }
     if !context.root().join(AXE).exists() {
         return Err("axe-core is not installed in the project".into());

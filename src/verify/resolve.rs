@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::activity::Activity;
 use super::changes::ChangedFile;
 use super::classes;
 use super::rules::{Rule, Rules, Timing, Unit};
-use super::steps::{E2E, LINT, TYPECHECK, UNIT, canonical};
 use crate::project::detect;
 
 #[derive(Clone, Debug, Serialize)]
@@ -48,21 +48,17 @@ pub fn resolve(
         Plan { unit, critics, e2e, quality, run_unit: false, e2e_areas, dependent_smoke, reasons };
     for file in files {
         let (path, is_inert) = (&*file.path, classes::is_never_e2e(&file.path));
-        let mut signals: Vec<Signal<'_>> =
-            rules.files.0.matches(path).into_iter().map(|at| (&rules.files.1[at], None)).collect();
-        let mut seen = HashSet::new();
-        for (number, line) in
-            file.lines.iter().filter(|(_, line)| !is_inert && rules.code.0.is_match(line))
-        {
-            let fresh = rules.code.0.matches(line).into_iter().filter(|at| seen.insert(*at));
-            signals.extend(fresh.map(|at| (&rules.code.1[at], Some(*number))));
+        let mut signals: Vec<Signal<'_>> = rules.for_path(path).map(|rule| (rule, None)).collect();
+        if !is_inert {
+            let matched = rules.for_lines(&file.lines).into_iter();
+            signals.extend(matched.map(|(rule, line)| (rule, Some(line))));
         }
         signals.extend(hotspots.get(path).map(|rule| (rule, None)));
 
         plan.add_unit(path, is_inert, &signals, &rules.defaults);
         signals.iter().for_each(|signal| plan.add_critics(Some(path), *signal));
-        if rules.shared.0.is_match(path) {
-            plan.add_critics(Some(path), (&rules.shared.1, None));
+        if let Some(rule) = rules.for_shared(path) {
+            plan.add_critics(Some(path), (rule, None));
         }
         if has_ui && !is_inert {
             plan.add_e2e(path, &signals, &rules.defaults);
@@ -72,8 +68,8 @@ pub fn resolve(
         .iter()
         .map(|file| file.path.rsplit_once('/').map_or("", |(folder, _)| folder))
         .collect();
-    if folders.len() >= rules.spread.0 {
-        plan.add_critics(None, (&rules.spread.1, None));
+    if let Some(rule) = rules.for_spread(folders.len()) {
+        plan.add_critics(None, (rule, None));
     }
     plan
 }
@@ -117,11 +113,7 @@ impl Plan {
             self.run_unit = true;
         }
         if classes::is_test(path) {
-            self.because(
-                UNIT,
-                Some(path),
-                (&Rule { pattern: "a test file".into(), ..Rule::default() }, None),
-            );
+            self.because(Activity::Unit.name(), Some(path), (&Rule::named("a test file"), None));
             self.run_unit = true;
         }
     }
@@ -141,45 +133,45 @@ impl Plan {
         let deciding = signals.iter().copied().filter(|(rule, _)| rule.e2e == Some(timing));
         deciding
             .chain(stated.is_none().then_some((defaults, None)))
-            .for_each(|signal| self.because(E2E, Some(path), signal));
+            .for_each(|signal| self.because(Activity::E2e.name(), Some(path), signal));
     }
 
     /// Adds what the project always includes, and for `--full` all that `rules` name.
-    pub fn widen(&mut self, always: &[String], full: Option<&Rules>) {
-        let named = |pattern: &str| Rule { pattern: pattern.into(), ..Rule::default() };
-        for name in always.iter().map(|name| canonical(name)) {
-            match name {
-                TYPECHECK | LINT | super::steps::AUDIT | super::steps::QUALITY => continue,
-                UNIT => self.run_unit = true,
-                E2E => self.e2e = Timing::Immediate,
-                _ if name.ends_with("-tester") => {
-                    self.run_unit = self.unit.insert(name.into()) || self.run_unit
+    pub fn widen(&mut self, always: &[Activity], full: Option<&Rules>) {
+        for activity in always {
+            match activity {
+                Activity::Typecheck | Activity::Lint | Activity::Audit | Activity::Quality => {
+                    continue;
                 }
-                _ => drop(self.critics.insert(name.into())),
+                Activity::Unit => self.run_unit = true,
+                Activity::E2e => self.e2e = Timing::Immediate,
+                tester if tester.is_tester() => {
+                    self.unit.insert(tester.to_string());
+                    self.run_unit = true;
+                }
+                critic => drop(self.critics.insert(critic.to_string())),
             }
-            self.because(name, None, (&named("alwaysInclude"), None));
+            self.because(activity.name(), None, (&Rule::named("alwaysInclude"), None));
         }
-        for rule in full.into_iter().flat_map(Rules::all) {
-            self.add_critics(
-                None,
-                (
-                    &Rule {
-                        critics: rule.critics.clone(),
-                        quality: rule.quality.clone(),
-                        ..named("--full")
-                    },
-                    None,
-                ),
-            );
-            self.because(UNIT, None, (&named("--full"), None));
-            self.run_unit = true;
+        let Some(rules) = full else { return };
+        let cause = Rule::named("--full");
+        for Rule { critics, quality, .. } in rules.all().cloned() {
+            self.add_critics(None, (&Rule { critics, quality, ..cause.clone() }, None));
         }
+        self.because(Activity::Unit.name(), None, (&cause, None));
+        self.run_unit = true;
+    }
+
+    pub fn has_critic(&self, activity: &Activity) -> bool {
+        self.critics.contains(activity.name()) || self.quality.contains(activity.name())
     }
 
     /// The changed files that selected unit tests.
     pub fn unit_files(&self) -> BTreeSet<String> {
-        let reasons =
-            self.reasons.iter().filter(|(name, _)| *name == UNIT || self.unit.contains(*name));
+        let reasons = self
+            .reasons
+            .iter()
+            .filter(|(name, _)| *name == Activity::Unit.name() || self.unit.contains(*name));
         reasons.flat_map(|(_, reasons)| reasons).filter_map(|reason| reason.file.clone()).collect()
     }
 }

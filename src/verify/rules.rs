@@ -1,5 +1,6 @@
 //! The rules that map files and changed lines to checks.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use globset::GlobSet;
@@ -7,6 +8,7 @@ use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::changes::Line;
 use super::classes;
 use crate::error::{Error, Result};
 use crate::project::json::{Document, pointer_to, text_of, texts_of};
@@ -46,6 +48,11 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// A rule that stands only for its cause.
+    pub fn named(cause: &str) -> Self {
+        Self { pattern: cause.into(), ..Self::default() }
+    }
+
     fn read(pattern: &str, rule: &Value) -> Self {
         Self {
             pattern: pattern.into(),
@@ -70,11 +77,19 @@ pub struct Rules {
     /// Where they came from.
     pub name: String,
     pub defaults: Rule,
-    pub files: (GlobSet, Vec<Rule>),
-    pub code: (RegexSet, Vec<Rule>),
-    /// Applies from this many changed folders on.
-    pub spread: (usize, Rule),
-    pub shared: (GlobSet, Rule),
+    files: Table<GlobSet>,
+    code: Table<RegexSet>,
+    /// `spread` applies from this many changed folders on.
+    spread_from: usize,
+    spread: Rule,
+    shared_paths: GlobSet,
+    shared: Rule,
+}
+
+/// Rules, and their patterns in the same order.
+struct Table<Patterns> {
+    patterns: Patterns,
+    rules: Vec<Rule>,
 }
 
 impl Rules {
@@ -122,29 +137,50 @@ impl Rules {
                 format!("not a valid regular expression: {why}"),
             )
         })?;
+        let file_patterns =
+            globs("filePatterns", files.iter().map(|rule| rule.pattern.clone()).collect())?;
         let [spread, shared] = ["multipleDirectories", "sharedModuleTouch"]
             .map(|key| &value["crossCuttingRules"][key]);
         Ok(Self {
             name: document.name.clone(),
             defaults: Rule::read("defaults", &value["defaults"]),
-            files: (
-                globs("filePatterns", files.iter().map(|rule| rule.pattern.clone()).collect())?,
-                files,
-            ),
-            code: (regexes, code),
-            spread: (
-                spread["threshold"].as_f64().map_or(usize::MAX, |n| n as usize),
-                Rule::read("multipleDirectories", &spread["add"]),
-            ),
-            shared: (
-                globs("crossCuttingRules/sharedModuleTouch/paths", texts_of(&shared["paths"]))?,
-                Rule::read("sharedModuleTouch", &shared["add"]),
-            ),
+            files: Table { patterns: file_patterns, rules: files },
+            code: Table { patterns: regexes, rules: code },
+            spread_from: spread["threshold"].as_f64().map_or(usize::MAX, |n| n as usize),
+            spread: Rule::read("multipleDirectories", &spread["add"]),
+            shared_paths: globs(
+                "crossCuttingRules/sharedModuleTouch/paths",
+                texts_of(&shared["paths"]),
+            )?,
+            shared: Rule::read("sharedModuleTouch", &shared["add"]),
         })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Rule> {
-        self.files.1.iter().chain(&self.code.1).chain([&self.spread.1, &self.shared.1])
+        self.files.rules.iter().chain(&self.code.rules).chain([&self.spread, &self.shared])
+    }
+
+    pub fn for_path(&self, path: &str) -> impl Iterator<Item = &Rule> {
+        self.files.patterns.matches(path).into_iter().map(|at| &self.files.rules[at])
+    }
+
+    /// Each rule that one of `lines` matches, with the number of the first such line.
+    pub fn for_lines(&self, lines: &[Line]) -> Vec<(&Rule, u32)> {
+        let (Table { patterns, rules }, mut first) = (&self.code, BTreeMap::new());
+        for line in lines.iter().filter(|line| patterns.is_match(&line.text)) {
+            for at in patterns.matches(&line.text) {
+                first.entry(at).or_insert(line.number);
+            }
+        }
+        first.into_iter().map(|(at, number)| (&rules[at], number)).collect()
+    }
+
+    pub fn for_shared(&self, path: &str) -> Option<&Rule> {
+        self.shared_paths.is_match(path).then_some(&self.shared)
+    }
+
+    pub fn for_spread(&self, folders: usize) -> Option<&Rule> {
+        (folders >= self.spread_from).then_some(&self.spread)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::activity::Activity;
 use super::changes::ChangeSet;
 use super::queue::Queue;
 use super::resolve::{Plan, Reason};
-use super::steps::{self, E2E, Stage, Standing, Step, UNIT};
-use super::{Context, audit, choices};
-use crate::engine::Results;
+use super::step::{Stage, Standing, Step};
+use super::{Context, audit, choices, skips};
+use crate::engine::{Results, Revision};
 use crate::error::Result;
 use crate::{console, text};
 
@@ -17,7 +18,7 @@ fn as_json(context: &Context<'_>, changes: &ChangeSet, plan: &Plan) -> Value {
     #[derive(serde::Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Shown<'a> {
-        base: &'a Option<String>,
+        base: &'a Option<Revision>,
         rules: &'a str,
         changed_files: Vec<&'a str>,
         #[serde(flatten)]
@@ -60,13 +61,16 @@ pub fn plan(context: &Context<'_>, changes: &ChangeSet, plan: &Plan) {
                 .map(|more| format!("    and {} more", more + 1)),
         );
     };
-    entry(format!("unit-test: {}", if plan.run_unit { "yes" } else { "no" }), UNIT);
+    entry(
+        format!("unit-test: {}", if plan.run_unit { "yes" } else { "no" }),
+        Activity::Unit.name(),
+    );
     for (kind, names) in
         [("tester", &plan.unit), ("critic", &plan.critics), ("quality", &plan.quality)]
     {
         names.iter().for_each(|name| entry(format!("{kind}: {name}"), name));
     }
-    entry(format!("e2e: {}", json!(plan.e2e).as_str().unwrap_or_default()), E2E);
+    entry(format!("e2e: {}", json!(plan.e2e).as_str().unwrap_or_default()), Activity::E2e.name());
     let text = text::safe(&lines.join("\n"));
     if context.options.dry_run { console::print(text) } else { console::say(text + "\n") }
 }
@@ -85,7 +89,7 @@ pub fn outcome(
     steps: &[Step],
     results: &Results,
 ) -> Result<()> {
-    let (state, is_verified) = (context.state.current()?, results.exit_code == Some(0));
+    let (state, is_verified) = (context.state.current()?, results.is_green());
     let actions = if is_verified {
         choices::as_commands(context, &state)
     } else {
@@ -113,7 +117,7 @@ pub fn outcome(
         } else {
             step.cause()
         };
-        lines.push(format!("  {:<20} {cause}{advice}", step.name));
+        lines.push(format!("  {:<20} {cause}{advice}", step.id));
     }
     let generated = ["unit", "e2e"]
         .iter()
@@ -147,7 +151,8 @@ pub fn outcome(
             }
         };
         let mut report = as_json(context, changes, plan);
-        report["steps"] = steps.iter().map(|step| json!({"name": step.name, "status": step.standing, "attempts": attempts(step)})).collect();
+        let shown = |step: &Step| json!({"name": step.id, "status": step.standing, "attempts": attempts(step)});
+        report["steps"] = steps.iter().map(shown).collect();
         (report["verified"], report["queued"], report["nextActions"]) =
             (is_verified.into(), Queue::E2e.size(&state).into(), actions.into());
         console::print(report);
@@ -157,23 +162,15 @@ pub fn outcome(
 
 fn ways_on(context: &Context<'_>, plan: &Plan, steps: &[Step]) -> Vec<String> {
     // An agent that the hook sends back is to mend the failure, not bypass it.
-    let failed = steps
-        .iter()
-        .find(|step| step.standing == Standing::Failed && step.stage != Stage::Advice)
-        .filter(|_| !context.options.hook);
-    let Some(name) = failed.and_then(|step| step.name.split(':').next()) else { return Vec::new() };
-    let mut ways = vec![
-        if name == steps::AUDIT { "nvst verify --audit --recheck" } else { "nvst verify" }
-            .to_owned(),
-    ];
-    ways.extend(
-        (!context.options.fix)
-            .then(|| format!("nvst verify --fix --agent {}", choices::agent_name(context))),
-    );
-    ways.extend(
-        steps::refusal(context, plan, name)
-            .is_none()
-            .then(|| format!("nvst verify --skip {}", text::shell_word(name))),
-    );
+    let failed = steps.iter().find(|step| step.stops_run()).filter(|_| !context.options.hook);
+    let Some(Step { activity, .. }) = failed else { return Vec::new() };
+    let again = if *activity == Activity::Audit { " --audit --recheck" } else { "" };
+    let mut ways = vec![format!("nvst verify{again}")];
+    if !context.options.fix {
+        ways.push(format!("nvst verify --fix --agent {}", choices::agent_name(context)));
+    }
+    if skips::refusal(context, plan, activity).is_none() {
+        ways.push(format!("nvst verify --skip {}", text::shell_word(activity.name())));
+    }
     ways
 }

@@ -3,17 +3,16 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use serde_json::json;
-
 use super::changes::ChangeSet;
 use super::findings::{self, Severity};
+use super::fix::Signature;
 use super::helper::{self, Helper, Job};
-use super::steps::{Stage, Step, Work};
-use super::{Context, audit, e2e, fix, quality, watch};
+use super::step::{Stage, Step, Work};
+use super::{Context, audit, e2e, quality, watch};
 use crate::agent::Access;
 use crate::browser::site::Site;
 use crate::check::{self, Shell};
-use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Status, Turn};
+use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Status, TestId, Turn};
 use crate::error::Error;
 use crate::process::{self, Fault, Worker};
 use crate::project::detect::Package;
@@ -29,8 +28,8 @@ pub struct StepExecutor<'a> {
     pub steps: &'a [Step],
     pub folder: &'a RunFolder,
     pub guard: &'a Guard,
-    /// Of each failure, by the step's name.
-    pub signatures: RefCell<HashMap<String, String>>,
+    /// Of each failure, by its step.
+    pub signatures: RefCell<HashMap<TestId, Signature>>,
 }
 
 impl Executor for StepExecutor<'_> {
@@ -40,7 +39,7 @@ impl Executor for StepExecutor<'_> {
         let step = self
             .steps
             .iter()
-            .find(|step| step.name == turn.test.id.0)
+            .find(|step| step.id == turn.test.id)
             .expect("only steps are dispatched");
         let (context, work) = (self.context, step.work.as_ref().map_err(Error::blocked)?);
         if step.stage == Stage::E2e {
@@ -78,7 +77,7 @@ impl Executor for StepExecutor<'_> {
         let by_command = matches!(work, Work::Command(_));
         let evidence =
             if by_command { &log } else { attempt.output.as_deref().unwrap_or_default() };
-        self.signatures.borrow_mut().insert(step.name.clone(), fix::signature(evidence));
+        self.signatures.borrow_mut().insert(step.id.clone(), Signature::of(evidence));
         if !log.is_empty() {
             attempt.log =
                 Some(self.folder.keep(
@@ -143,29 +142,9 @@ impl StepExecutor<'_> {
         critic: &Helper,
         site: &Site,
     ) -> Result<(Attempt, String), Fault> {
-        let mut brief =
-            helper::brief(self.context, &self.changes.paths(), self.changes.base.as_deref());
-        if let Some(url) = &site.url {
-            let mode = if self.context.options.complete {
-                "mode: comprehensive\n"
-            } else {
-                "mode: quick\n"
-            };
-            brief = brief.replacen("mode: prd\n", mode, 1).replacen("mode: adhoc\n", mode, 1);
-            brief += &format!("devServerUrl: {}\n", json!(url.origin().ascii_serialization()));
-        }
+        let mut brief = helper::brief(self.context, self.changes, site.url.as_ref());
         if critic.is_agent() {
-            // It has no shell to ask git with.
-            let lines =
-                self.changes.files.iter().filter(|file| !file.lines.is_empty()).map(|file| {
-                    let (first, last) = (file.lines[0].0, file.lines[file.lines.len() - 1].0);
-                    format!(
-                        "  {}: {} lines, from {first} to {last}\n",
-                        json!(file.path),
-                        file.lines.len()
-                    )
-                });
-            brief += &format!("changedLines:\n{}", lines.take(300).collect::<String>());
+            brief += &format!("diff:\n{}", self.changes.excerpt());
         }
         let job = Job {
             skill: CRITIC,

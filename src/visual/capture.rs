@@ -48,9 +48,7 @@ impl Executor for Capture<'_> {
         let (mut pictures, base) = (Vec::new(), self.site.url.as_ref());
         let (attempt, stop) = match self.camera {
             Camera::Browser(suites, settings) => {
-                let played = Player { settings, base }
-                    .play(seat, &suites.cases[turn.test.index.0 - 1])
-                    .await?;
+                let played = Player { settings, base }.play(seat, suites.case(turn.test)).await?;
                 for (name, png) in &played.checkpoints {
                     let path = folder.join(format!("checkpoint-{}.png", text::file_name(name)));
                     write::bytes(&path, png)?;

@@ -7,12 +7,13 @@ use super::approvals::{self, Approvals};
 use super::capture::{Camera, Capture, Shots};
 use super::evaluate::Evaluator;
 use super::trees::{self, Trees};
-use super::{LONG, judge, specs};
+use super::work::Work;
+use super::{LONG, judge};
 use crate::agent::{self, Agent, prompt};
+use crate::browser;
 use crate::browser::site::Site;
-use crate::browser::{self, Settings};
 use crate::check::{self, Shell};
-use crate::engine::{self, Kind, Policy, Results, Run, RunId, Test, TestId, TestIndex, signals};
+use crate::engine::{self, Kind, Policy, Results, Run, RunId, Test, TestIndex, signals};
 use crate::error::{Error, Exit, Result};
 use crate::process::{self, Worker};
 use crate::project::guard::Guard;
@@ -42,14 +43,19 @@ enum State {
     Failed(Error),
 }
 
-/// What is to be photographed.
-#[derive(Default)]
-struct Work {
-    camera: Option<Camera>,
-    all: Vec<Test>,
-    selected: Vec<Test>,
-    intents: HashMap<TestIndex, String>,
-    hash: String,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Base,
+    Current,
+}
+
+impl Side {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Base => "base",
+            Self::Current => "current",
+        }
+    }
 }
 
 struct Machine<'a> {
@@ -93,7 +99,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let work = if is_skipped {
         Work::default()
     } else {
-        plan_work(project, options, &changed, &guard).await?
+        Work::plan(project, options, &changed, &guard).await?
     };
     if work.selected.is_empty() && options.browser.selection.shard.is_none() {
         console::say("No changes detected, skipping tests");
@@ -116,6 +122,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
             work.hash.clone(),
         )
     };
+    work.calls.iter().for_each(|call| results.charge(call));
     let all: Vec<_> = work.all.iter().collect();
     results.enrol(&all, &work.selected.iter().collect::<Vec<_>>());
     let run = Some(Run::start(results, outputs.listeners(&folder, &all, Vec::new())?)?);
@@ -133,79 +140,6 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     }
 }
 
-/// All specs, unless nothing but specs has changed.
-async fn plan_work(
-    project: &Project,
-    options: &Options,
-    changed: &[&PathBuf],
-    guard: &Guard,
-) -> Result<Work> {
-    let config = &project.config.visual;
-    let folder = project::resolve(&project.root.join(&config.specs));
-    options.agent.as_ref().map(Agent::locate).transpose()?;
-    if let Some(command) = &config.capture {
-        let (index, id, description) =
-            (TestIndex(1), TestId("capture".into()), Some(text::safe(command)));
-        let test = Test {
-            index,
-            id,
-            description,
-            suite: Some("capture".into()),
-            requirements: Vec::new(),
-            serial: false,
-            identity: None,
-        };
-        let selected = options.browser.select(&[&test], |_| &[])?.into_iter().cloned().collect();
-        let intent = specs::markdown(&folder)?
-            .into_iter()
-            .map(|(_, text)| text)
-            .collect::<Vec<_>>()
-            .join("\n\n");
-        let camera = Some(Camera::Command(command.clone()));
-        return Ok(Work {
-            camera,
-            all: vec![test],
-            selected,
-            intents: [(index, intent)].into(),
-            hash: text::hash(command),
-        });
-    }
-    let settings = Settings {
-        masks: config.masks.clone(),
-        ..options.browser.browser.settings(&project.root)?
-    };
-    let specs = specs::load(project, &folder, options.agent.as_ref(), guard).await?;
-    let case = |test: &Test| &specs.suites.cases[test.index.0 - 1];
-    let is_spec = |path: &&PathBuf| {
-        path.parent() == Some(&folder)
-            && path.extension().is_some_and(|end| end == "md" || end == "json")
-    };
-    let is_full = options.force || !changed.iter().all(is_spec);
-    let in_scope = |test: &&Test| {
-        is_full || specs.sources[&test.index].files.iter().any(|file| changed.contains(&file))
-    };
-    let selected = options.browser.select(&specs.suites.tests(), |test| &case(test).tags)?;
-    if !selected.is_empty()
-        && selected.iter().all(|test| case(test).skip)
-        && options.browser.selection.shard.is_none()
-    {
-        return Err(Error::invalid("every selected test is marked `skip`").coded("NO_TESTS_FOUND"));
-    }
-    let selected: Vec<_> =
-        selected.into_iter().filter(in_scope).filter(|test| !case(test).skip).collect();
-    browser::load::require_addresses(
-        &selected.iter().map(|test| case(test)).collect::<Vec<_>>(),
-        true,
-    )?;
-    Ok(Work {
-        all: specs.suites.tests().into_iter().cloned().collect(),
-        selected: selected.into_iter().cloned().collect(),
-        intents: specs.sources.into_iter().map(|(index, source)| (index, source.intent)).collect(),
-        hash: specs.suites.hash.clone(),
-        camera: Some(Camera::Browser(specs.suites, settings)),
-    })
-}
-
 impl Machine<'_> {
     async fn advance(&mut self, state: State) -> State {
         let next = match state {
@@ -213,7 +147,7 @@ impl Machine<'_> {
             State::Setup => signals::or_interrupted(self.trees.add_worktree(self.project))
                 .await
                 .map(State::ExecuteBase),
-            State::ExecuteBase(dir) => match self.capture(0, &dir).await {
+            State::ExecuteBase(dir) => match self.capture(Side::Base, &dir).await {
                 Err(error) if error.exit == Exit::Blocked => {
                     console::warn(format!("the base has no pictures: {error}"));
                     self.base_error = Some(error);
@@ -221,9 +155,10 @@ impl Machine<'_> {
                 }
                 other => other.map(|()| State::ExecuteCurrent),
             },
-            State::ExecuteCurrent => {
-                self.capture(1, &self.project.root).await.map(|()| State::CompareAndEvaluate)
-            }
+            State::ExecuteCurrent => self
+                .capture(Side::Current, &self.project.root)
+                .await
+                .map(|()| State::CompareAndEvaluate),
             State::CompareAndEvaluate => self.evaluate().await.map(|()| State::StoreResults),
             State::StoreResults => Ok(State::Cleanup(self.store())),
             State::Cleanup(exit) => {
@@ -248,15 +183,13 @@ impl Machine<'_> {
         }
     }
 
-    /// Serves one tree and photographs it: 0 is the base, 1 the current one.
-    async fn capture(&mut self, side: usize, dir: &Path) -> Result<()> {
-        let (Some(camera), name) = (&self.work.camera, ["base", "current"][side]) else {
-            return Ok(());
-        };
-        let commit = [&self.trees.commits.base, &self.trees.commits.current][side];
+    /// Serves one tree and photographs it.
+    async fn capture(&mut self, side: Side, dir: &Path) -> Result<()> {
+        let Some(camera) = &self.work.camera else { return Ok(()) };
+        let (name, commit) = (side.name(), self.trees.commits.pair()[side as usize]);
         console::say(format_args!("Capturing the {name} tree at {commit:.10}"));
         process::settle().await;
-        let site = signals::or_interrupted(self.serve(side == 0, dir)).await?;
+        let site = signals::or_interrupted(self.serve(side, dir)).await?;
         let capture = Capture {
             project: self.project,
             camera,
@@ -264,25 +197,21 @@ impl Machine<'_> {
             folder: self.pictures().join(name),
             shots: Default::default(),
         };
-        // The engine schedules and retries the captures, but only a whole test's outcome is reported.
-        let quiet = Run::start(
-            Results::new(Kind::VisualTests, self.folder.id.clone(), String::new(), String::new()),
-            Vec::new(),
-        )?;
-        engine::dispatch(
-            &quiet,
-            &capture,
-            &self.tests(),
-            Policy { fail_fast: false, ..self.options.browser.policy },
-        )
-        .await;
-        self.shots[side] = capture.shots.take();
+        // The engine schedules and retries the captures, but only a whole test is reported.
+        let (id, nameless) = (self.folder.id.clone(), String::new);
+        let quiet =
+            Run::start(Results::new(Kind::VisualTests, id, nameless(), nameless()), Vec::new())?;
+        let policy = Policy { fail_fast: false, ..self.options.browser.policy };
+        engine::dispatch(&quiet, &capture, &self.tests(), policy).await;
+        self.shots[side as usize] = capture.shots.take();
         quiet.finish(false).1.map(drop)
     }
 
-    async fn serve(&self, is_base: bool, dir: &Path) -> Result<Site> {
+    async fn serve(&self, side: Side, dir: &Path) -> Result<Site> {
         let shell = Shell::find(&self.project.root);
-        if let Some(setup) = self.project.config.visual.setup.as_ref().filter(|_| is_base) {
+        if let Some(setup) =
+            self.project.config.visual.setup.as_ref().filter(|_| side == Side::Base)
+        {
             let ran = check::run(&mut Worker::default(), shell.spec(setup, dir, false), &[], LONG)
                 .await?;
             if !ran.finished.succeeded() {

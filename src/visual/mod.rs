@@ -7,6 +7,7 @@ mod judge;
 mod machine;
 mod specs;
 mod trees;
+mod work;
 
 use std::path::PathBuf;
 

@@ -10,8 +10,8 @@ use crate::agent::prompt::{self, Prompt};
 use crate::agent::{Access, Agent, Request, answer};
 use crate::browser::load::Suites;
 use crate::browser::suite::Action;
-use crate::engine::TestIndex;
-use crate::error::{Error, Result};
+use crate::engine::{Attempt, TestIndex};
+use crate::error::{Code, Error, Result};
 use crate::process::Worker;
 use crate::project::guard::{Actor, Guard};
 use crate::project::json::Document;
@@ -21,12 +21,16 @@ use crate::text::pattern;
 use crate::{console, text};
 
 const SAVED: &str = "suite.json";
+const FORMAT: &str =
+    r#"End with one JSON object: {"testCases": [{"name": <text>, "steps": [<step>, ...]}]}"#;
 const SKILL: &str = include_str!("prompts/write-suite.md");
 
 #[derive(Default)]
 pub struct Specs {
     pub suites: Suites,
     pub sources: HashMap<TestIndex, Source>,
+    /// The agent calls that it took to write them.
+    pub calls: Vec<Attempt>,
 }
 
 #[derive(Clone)]
@@ -54,7 +58,7 @@ pub async fn load(
     agent: Option<&Agent>,
     guard: &Guard,
 ) -> Result<Specs> {
-    let mut sources = HashMap::new();
+    let (mut specs, mut sources) = (Specs::default(), HashMap::new());
     for (spec, intent) in markdown(folder)? {
         let (saved, hash) = (spec.with_extension(SAVED), text::hash(intent.trim()));
         if Document::optional(&saved)?.is_none_or(|suite| suite.value["specHash"] != *hash) {
@@ -66,13 +70,13 @@ pub async fn load(
                 .hint(format!("Run once with an agent, and commit {}.", text::path(&saved)))
             })?;
             console::say(format_args!("Asking {} to write {}", agent.name, text::path(&saved)));
-            let mut suite = write_suite(project, agent, guard, &spec, &intent).await?;
+            let mut suite =
+                write_suite(project, agent, guard, &spec, &intent, &mut specs.calls).await?;
             suite["specHash"] = hash.into();
             write::json(&saved, Durability::Synced, &suite)?;
         }
         sources.insert(saved.clone(), Source { files: vec![spec, saved], intent });
     }
-    let mut specs = Specs::default();
     for file in if folder.is_dir() { read::files_in(folder, "json")? } else { Vec::new() } {
         let Some(document) = Document::optional(&file)? else { continue };
         let first = specs.suites.cases.len();
@@ -85,7 +89,7 @@ pub async fn load(
     }
     if specs.suites.cases.iter().all(|case| case.skip) {
         return Err(Error::invalid(format!("there is no spec to run in {}", text::path(folder)))
-            .coded("NO_TESTS_FOUND")
+            .coded(Code::NoTestsFound)
             .hint("Add a *.md spec or a *.json suite there, or set `specs` under [visual]."));
     }
     Ok(specs)
@@ -97,15 +101,15 @@ async fn write_suite(
     guard: &Guard,
     spec: &Path,
     intent: &str,
+    calls: &mut Vec<Attempt>,
 ) -> Result<Value> {
     let (skill, mut worker, mut fault) =
         (prompt::skill(project, "write-visual-suite", SKILL)?, Worker::default(), String::new());
     for _ in 0..2 {
-        let format = "End with one JSON object: {\"testCases\": [{\"name\": <text>, \"steps\": [<step>, ...]}]}";
         let prompt = Prompt::new(&skill)
             .data("The spec", intent)
             .data("What was wrong with your last answer", &fault);
-        let prompt = prompt.section("Your answer", format).text();
+        let prompt = prompt.section("Your answer", FORMAT).text();
         let request = Request {
             prompt: &prompt,
             access: Access::Read,
@@ -118,8 +122,9 @@ async fn write_suite(
         if !changes.is_empty() {
             return Err(snapshot::changed(&changes));
         }
-        let said = reply?.said;
-        let message = said.message(LONG).map_err(|(_, why)| Error::blocked(why))?;
+        let reply = reply?;
+        calls.push(Attempt { agent_calls: 1, usage: reply.usage, ..Attempt::default() });
+        let message = reply.said.message(LONG).map_err(|(_, why)| Error::blocked(why))?;
         match suite_from(answer::without_echo(message, &prompt), spec, intent) {
             Ok(suite) => return Ok(suite),
             Err(error) => fault = error.to_string(),

@@ -7,9 +7,11 @@ use crate::error::{Error, Result};
 use crate::project::git::{self, Git};
 use crate::project::store::Store;
 use crate::project::{Project, read, write};
+use crate::text::pattern;
 use crate::{console, process, text};
 
 const PREFIX: &str = "nvst-base-";
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 
 pub struct Trees {
     pub commits: Commits,
@@ -28,7 +30,7 @@ impl Trees {
         let base = git.merge_base(base_branch).await?;
         let current = git.commit("HEAD").await?.unwrap_or_default();
         let mut listing =
-            git.must(&["diff", "--name-only", "--no-renames", "-z", &base, "--"]).await?;
+            git.must(&["diff", "--name-only", "--no-renames", "-z", &base.0, "--"]).await?;
         listing.extend(git.must(&["ls-files", "--others", "--exclude-standard", "-z"]).await?);
         let changed: Vec<_> = git::paths(&listing).collect();
 
@@ -53,12 +55,44 @@ impl Trees {
         let path =
             folder.map_err(|cause| Error::cannot_write(&std::env::temp_dir(), &cause))?.keep();
         write::text(&note(project), &path.to_string_lossy())?;
-        let add = ["-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", "--detach"];
-        Git::require(&self.top, "")?
-            .must(&[&add[..], &[&path.to_string_lossy(), &self.commits.base]].concat())
-            .await?;
+        let (to, base) = (path.to_string_lossy(), &self.commits.base.0);
+        let add = ["-c", NO_HOOKS, "worktree", "add", "--quiet", "--detach", &to, base];
+        Git::require(&self.top, "")?.must(&add).await?;
+        add_submodules(&self.top, &path).await?;
         Ok(path.join(project.root.strip_prefix(&self.top).unwrap_or(Path::new(""))))
     }
+}
+
+/// Fills in the base's submodules from the user's own copies, which needs no network.
+async fn add_submodules(own: &Path, base: &Path) -> Result<()> {
+    let mut trees = vec![(own.to_owned(), base.to_owned())];
+    while let Some((own, base)) = trees.pop() {
+        if !base.join(".gitmodules").exists() {
+            continue;
+        }
+        let mut git = Git::require(&base, "")?;
+        let listing = git.must(&["ls-files", "--stage", "-z"]).await?;
+        for entry in String::from_utf8_lossy(&listing).split('\0') {
+            let Some(link) = pattern!(r"(?s)^160000 (\w+) 0\t(.+)").captures(entry) else {
+                continue;
+            };
+            let (from, to) = (own.join(&link[2]), base.join(&link[2]));
+            let [source, target] = [&from, &to].map(|path| path.to_string_lossy().into_owned());
+            let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--", &source, &target];
+            let check_out = ["-C", &target, "-c", NO_HOOKS, "checkout", "--quiet", &link[1]];
+            if git.line(&clone).await?.is_some() && git.line(&check_out).await?.is_some() {
+                trees.push((from, to));
+            } else {
+                // So that `setup` can fetch it.
+                write::remove_tree(&to);
+                let name = text::path(&from);
+                console::warn(format!(
+                    "the base lacks the submodule {name}: its commit is not here"
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Names the worktree for as long as it is ours to remove, so that a killed run's is found.

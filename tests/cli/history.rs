@@ -99,6 +99,27 @@ fn a_locked_database_is_a_warning() {
     let holder = rusqlite::Connection::open(project.root.join(DATABASE)).unwrap();
     holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
     project.run("none").exits(0).says(&["warning:", "locked"]);
+    drop(holder);
+    project.run("none").exits(0);
+    assert_eq!(pluck(&history(&project, "--runs"), "exitCode"), json!([0, 0, 0]));
+}
+
+#[test]
+fn the_next_run_records_one_that_was_killed() {
+    let hangs_once = "test -f $OUT/started || { touch $OUT/started; sleep 300; }";
+    let project = Project::with(json!(["test -f $OUT/started", {"command": hangs_once}]));
+    let child = project.start("execute test-plan --agent none");
+    eventually(|| project.beside("out/started").exists());
+    signal(&child, rustix::process::Signal::KILL);
+    Ran::from(child).logs(&["1.1 failed"]);
+    for _ in 0..2 {
+        project.run("none").exits(0);
+    }
+    assert_eq!(pluck(&history(&project, "--runs"), "exitCode"), json!([0, 0, null]));
+    assert_eq!(
+        pluck(&history(&project, ""), "recent"),
+        json!([["failed", "passed", "passed"], ["passed", "passed"]])
+    );
 }
 
 /// These fixtures are never regenerated: a new format adds a folder and a migration.

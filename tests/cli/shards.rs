@@ -50,7 +50,15 @@ fn a_missing_repeated_foreign_or_damaged_shard_is_an_error() {
     project.plan(json!(["true", "exit 0"]));
     project.run("none --shard 2/2 --report json=other.json").exits(0);
     project.write("cut.json", &project.read("s2.json")[..200]);
+    let commits = json!({"baseBranch": "main", "base": "a", "current": "b"});
+    for (key, value) in [("browser", json!("firefox")), ("commits", commits)] {
+        let mut shard = project.json("s2.json");
+        shard[key] = value;
+        project.write(&format!("{key}.json"), shard.to_string());
+    }
     for (second, says) in [
+        ("browser.json", "ran in another browser"),
+        ("commits.json", "compared other commits"),
         ("", "a shard is missing: 2/2"),
         ("s1.json", "shard 1/2 is repeated"),
         ("other.json", "from another plan"),

@@ -142,8 +142,10 @@ fn a_spec_becomes_a_suite_once_and_again_when_it_changes() {
     ));
     project.write("tests/visual/front-page.md", "Checkpoint: top");
     run(&project, "none").exits(1).says(&["front-page.md has no saved suite"]);
-    run(&project, "fake").exits(0);
-    run(&project, "fake").exits(0);
+    for calls in [2, 0] {
+        run(&project, "fake").exits(0);
+        assert_eq!(project.json("out/report.json")["summary"]["agentCalls"], calls);
+    }
     assert_eq!(
         (project.agent_calls(), &project.valid(SUITE, "suite")["testCases"][0]["id"]),
         (2, &json!("front-page"))
@@ -274,4 +276,18 @@ fn the_pictures_reach_the_model() {
             .max();
         assert_eq!(most, Some(3), "{agent}");
     }
+}
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
+fn the_base_has_its_submodules_as_they_were() {
+    let project = shop();
+    project.sh("git init -q $OUT/theme && cd $OUT/theme && echo 'h1 { color: red }' >a.css
+        git add . && git commit -qm red");
+    project.sh("git -c protocol.file.allow=always submodule -q add $OUT/theme theme
+        echo '<link rel=stylesheet href=theme/a.css>' >>index.html && git commit -qam theme");
+    run(&project, "none --force").exits(0);
+    project.sh("cd theme && echo >a.css && git commit -qam plain");
+    run(&project, "none").exits(1);
+    assert_eq!(first(&project)["status"], "needs_review");
 }

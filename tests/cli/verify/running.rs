@@ -231,8 +231,7 @@ fn on_a_terminal_a_pass_offers_to_write_tests_and_to_commit() {
         "a.ts",
         json!({"testing": {"activities": {"e2e-playwright": "mkdir -p e2e; touch e2e/a.spec.ts"}}}),
     );
-    project.link(&which::which("script").unwrap());
-    let screen = project.sh("printf 'e\\nr\\nc\\nAdd a\\n' | SHELL=$(command -v sh) script -qec '$NVST verify' /dev/null");
+    let screen = on_a_terminal(&project, "e\\nr\\nc\\nAdd a").exits(0).stdout;
     assert_has(&screen, &["[E] write", "New tests: e2e/a.spec.ts", "Committed."]);
     assert!(project.out("ran").ends_with("e2e\n"));
     assert_eq!(project.sh("git log -1 --format=%s; git status --porcelain"), "Add a\n");
@@ -288,4 +287,46 @@ fn a_commands_faulty_findings_fail_the_step() {
         "",
         1,
     );
+}
+
+#[test]
+fn an_agent_critic_sees_what_was_added_and_removed_as_it_stands_after_a_fix() {
+    let fixer = "touch $OUT/fixed; printf 'keep\\nmended\\n' >auth.ts";
+    let extra = json!({"commands": {"lint": "test -f $OUT/fixed"}, "testing": {"activities": {"fixer": fixer}}});
+    let project = project("auth.ts", extra).agent(r#"listen; echo '{"findings": []}'"#);
+    project.sh("printf 'keep\\nrequireLogin()\\n' >auth.ts; git add -A; git commit -qm login");
+    project.write("auth.ts", "keep\nbroken\n");
+    project.nvst("verify --agent fake --fix").exits(0);
+    assert_has(&project.out("prompt"), &["=== \"auth.ts\"\n-2 requireLogin()\n+2 mended\n"]);
+    assert!(!project.out("prompt").contains("broken"));
+}
+
+#[test]
+fn an_edit_during_the_run_is_pointed_out() {
+    for (command, warns) in [("echo >>a.ts", true), ("echo >>coverage.txt", false)] {
+        let ran = project("a.ts", json!({"commands": {"test": command}})).nvst("verify").exits(0);
+        assert_eq!(ran.stderr.contains("edited during the run"), warns, "{command}");
+    }
+}
+
+#[test]
+#[ignore = "needs `script`, for a terminal"]
+fn on_a_terminal_a_quality_finding_can_be_fixed_or_skipped() {
+    let activities = json!({"quality-critic": "test -f mended", "fixer": "touch mended"});
+    for (keys, code, ending) in
+        [("a", 1, "failed"), ("s\\nn", 0, "bypassed"), ("f\\nn", 0, "passed")]
+    {
+        let testing = json!({"qualityChecks": true, "activities": activities});
+        let project = project("auth.ts", json!({"testing": testing}));
+        project.write(CONFIG, "browser.base-url = 'file:///app/'");
+        let screen = on_a_terminal(&project, keys).exits(code).stdout;
+        assert_has(&screen, &["[F] fix", &format!("quality-critic       {ending}")]);
+    }
+}
+
+/// Runs `nvst verify` and types `keys`.
+fn on_a_terminal(project: &Project, keys: &str) -> Ran {
+    project.link(&which::which("script").unwrap());
+    let script = "SHELL=$(command -v sh) script -qec '$NVST verify' /dev/null";
+    project.shell(&format!("printf '{keys}\\n' | {script}"))
 }
