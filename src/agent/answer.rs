@@ -23,18 +23,28 @@ pub fn read(message: &str, prompt: &str) -> Option<Answer> {
     let message = without_echo(message, prompt);
     let found = last_object(message, |object, source| {
         let answer = from_object(object)?;
-        // An example copied from the prompt claims nothing, but a veto is heard wherever it is from.
+        // An example copied from the prompt claims nothing, but a veto is always heard.
         (answer.claim == Claim::Failed || !prompt.contains(source)).then_some(answer)
     });
-    // A veto with a slip in its JSON, such as a raw line break, must not count as no objection.
-    let rest = &message[found.as_ref().map_or(0, |(_, end)| *end)..];
-    match pattern!(r#"(?i)[{,]\s*["']status["']\s*:\s*["']failed["']\s*[,}]"#).find(rest) {
-        Some(veto) => {
-            let notes = Some(text::one_line(&rest[veto.start()..], 1000));
+    match broken_veto(message, found.as_ref().map_or(0, |(_, end)| *end)) {
+        Some(veto) if found.as_ref().is_none_or(|(answer, _)| answer.claim != Claim::Failed) => {
+            let notes = Some(text::one_line(veto, 1000));
             Some(Answer { claim: Claim::Failed, command: None, notes })
         }
-        None => found.map(|(answer, _)| answer),
+        _ => found.map(|(answer, _)| answer),
     }
+}
+
+/// A veto with a slip in its JSON, such as a raw line break, must not count as no objection. It
+/// follows the answer that ends at `end`, or has that answer inside it.
+fn broken_veto(message: &str, end: usize) -> Option<&str> {
+    let veto = pattern!(r#"(?i)[{,]\s*["']?status["']?\s*:\s*["']failed["']\s*[,}]"#);
+    let is_open = |found: &regex::Match<'_>| {
+        let since = &message[found.end()..end];
+        found.as_str().ends_with(',') && since.matches('{').count() >= since.matches('}').count()
+    };
+    let around = || veto.find_iter(&message[..end]).last().filter(is_open);
+    veto.find_at(message, end).or_else(around).map(|found| &message[found.start()..])
 }
 
 /// What follows the prompt in a message that repeats it.
@@ -100,7 +110,14 @@ mod tests {
 
     #[test]
     fn a_veto_in_broken_json_still_counts() {
-        for veto in ["{\"status\": \"failed\", \"notes\": \"a\nb\"}", "{'status': 'failed'}"] {
+        let mended = format!(r#"{{"status": "failed", "notes": "a "b" c"}} I was wrong: {PASS}"#);
+        assert_eq!(read(&mended, "").unwrap().claim, Claim::Passed);
+        for veto in [
+            "{\"status\": \"failed\", \"notes\": \"a\nb\"}",
+            "{'status': 'failed'}",
+            r#"{status: "failed"}"#,
+            r#"{"status": "failed", "notes": "it printed {"status": "passed"} wrongly"}"#,
+        ] {
             assert_eq!(read(&format!("{PASS}\n{veto}"), "").unwrap().claim, Claim::Failed);
         }
     }

@@ -11,7 +11,7 @@ use crate::engine::{
 use crate::error::{Code, Error, Exit, Result};
 use crate::process::Fault;
 use crate::project::store::Store;
-use crate::project::{Project, write};
+use crate::project::{Project, git, write};
 use crate::report::{Outputs, Target};
 use crate::text;
 
@@ -80,6 +80,7 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
         paths.iter().map(|path| project.relative(&crate::project::resolve(path))).collect();
     let mut results = Results {
         shard: options.selection.shard,
+        commit: git::head_of_shard(&project.root, options.selection.shard).await?,
         browser: Some(settings.brand.to_string()),
         ..Results::new(
             Kind::BrowserTests,

@@ -1,5 +1,6 @@
 //! Runs a shell command as a check, and judges whether a command is fit to be one.
 
+mod hollow;
 mod no_tests;
 pub mod syntax;
 mod unheard;
@@ -10,7 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::engine::{Attempt, Evidence, Reason, Status};
-use crate::process::{self, Capture, Fault, Finished, Spec, Worker};
+use crate::process::{self, Capture, Fault, Finished, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
 use no_tests::Tally;
 
@@ -79,6 +80,15 @@ impl Ran {
             evidence: Some(Evidence::Check),
             ..self.failure().map_or_else(passed, |(reason, why)| Attempt::failed(reason, why))
         }
+    }
+
+    /// As [`Ran::failure`], for a `command` that an agent wrote.
+    pub fn strict_failure(&self, command: &str) -> Option<(Reason, String)> {
+        self.failure().or_else(|| {
+            let line = hollow::witness(command, &self.output.raw(Stream::Stderr))?;
+            let why = format!("the check passed only because something is missing: {line}");
+            Some((Reason::VacuousCheck, why))
+        })
     }
 
     /// Why the check failed, if it did.

@@ -23,10 +23,12 @@ enum Meaning {
     /// matched nothing in it. Only a filter in sight tells the two apart.
     WholeFile,
     Filter,
+    /// Unittest shows a test that passed. Its skips include classes that it never counted.
+    Progress,
 }
 
 /// The first pattern that matches a line gives its meaning; `n` is its number.
-const SUMMARIES: [(&str, Meaning); 24] = [
+const SUMMARIES: [(&str, Meaning); 25] = [
     // cargo test, nextest
     (r"^test result: ok\. (?<n>\d+) passed", Meaning::Ran),
     (r"^\s*Summary \[.*\] (?<n>\d+)(?:/\d+)? tests? run", Meaning::Ran),
@@ -40,6 +42,7 @@ const SUMMARIES: [(&str, Meaning); 24] = [
     // unittest
     (r"^Ran (?<n>\d+) tests? in [\d.]+s", Meaning::Ran),
     (r"^OK \(skipped=(?<n>\d+)", Meaning::Skipped),
+    (r"^(?:[.sx]*(?:\.s|s\.)[.sx]*|\S+ \(\S+\) \.\.\. ok)$", Meaning::Progress),
     // jest, vitest
     (r"^\s*Tests:? +(?:\d+ \w+(?:,| \|) )*(?<n>\d+) passed", Meaning::Ran),
     (r"^\s*Tests:? +(?:no tests|\d+ (?:skipped|todo|total))", Meaning::Ran),
@@ -70,6 +73,12 @@ static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
     RegexSetBuilder::new(patterns).unicode(false).build().expect("valid patterns")
 });
 
+/// What turbo, pnpm and docker compose put before each line.
+static PREFIX: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+    let prefix = r"(?-u)^(?:[\w@/.-]+:[\w:-]+: |[\w@/.-]+ test[\w:-]*: |[\w-]+-\d+ +\| )";
+    regex::bytes::Regex::new(prefix).expect("a valid pattern")
+});
+
 static EACH: [std::sync::OnceLock<regex::Regex>; SUMMARIES.len()] =
     [const { std::sync::OnceLock::new() }; SUMMARIES.len()];
 
@@ -86,6 +95,7 @@ struct Count {
     /// Go has already told of this package's tests, so its `ok` adds nothing.
     go_named_tests: bool,
     filtered: bool,
+    saw_progress: bool,
 }
 
 impl Tally {
@@ -109,15 +119,14 @@ impl Tally {
 
 impl Count {
     fn line(&mut self, line: &[u8]) {
-        if line.len() < "1..0".len() {
+        if line.len() < "s.".len() {
             return;
         }
         if memchr::memchr(0x1b, line).is_some() {
             return self.line(text::clean(&String::from_utf8_lossy(line)).as_bytes());
         }
-        if !ANY.is_match(line) {
-            return;
-        }
+        let bare = || Some(&line[PREFIX.find(line)?.end()..]).filter(|rest| ANY.is_match(rest));
+        let Some(line) = Some(line).filter(|line| ANY.is_match(line)).or_else(bare) else { return };
         let Some(which) = ANY.matches(line).into_iter().next() else { return };
         let (source, meaning) = SUMMARIES[which];
         let line = String::from_utf8_lossy(line);
@@ -130,6 +139,8 @@ impl Count {
             Meaning::Some if is_go_package && named => return,
             Meaning::Some => 1,
             Meaning::Ran => number.unwrap_or(0),
+            Meaning::Progress => return self.saw_progress = true,
+            Meaning::Skipped if self.saw_progress => return,
             Meaning::Skipped => -number.unwrap_or(0),
             Meaning::WholeFile if self.filtered => -1,
             Meaning::WholeFile => return,

@@ -1,7 +1,6 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::process::Stream;
 use crate::testing::seeded;
 
 fn refusal(command: &str) -> Option<(Reason, String)> {
@@ -66,6 +65,10 @@ fn commands_that_cannot_fail_are_refused() {
         "trap 'exit 0' EXIT; npm test",
         "trap 'kill $pid; exit 0' ERR; npm test",
         "find . -name cart.js",
+        "if grep -q x a; then echo PASS; else echo FAIL; cat a; fi",
+        "grep -q x a || cat a",
+        "cd web && echo PASS",
+        "exit",
         "find . -name '*.js' -exec node --check {} ';'",
         "node -e \"console.assert(require('./cart').sum(1, 2) === 3)\"",
         "test -f cart.js && node -e 'console.log(sum(1, 2) === 3 ? \"PASS\" : \"FAIL\")'",
@@ -149,6 +152,9 @@ fn honest_commands_are_let_through() {
         "python3 -c 'import cart; assert cart.total([]) == 0'",
         "curl -f localhost/cart | jq -e '.total == 3'",
         "jq . package.json",
+        "npm test || exit",
+        "test -f a || ! cat b",
+        "if test -d web; then cd web && npm test; else cat log; exit 1; fi",
         "echo 'import cart' >\"$NVST_TMP/t.py\" && python3 \"$NVST_TMP/t.py\"",
         "cd \"$NVST_TMP\" && touch a.js && lint a.js",
         "npm test >report.txt",
@@ -172,6 +178,10 @@ fn runners_that_ran_nothing_are_recognised() {
         "2 skipped, 3 deselected in 0.02s",
         "=== 3 tests collected in 0.01s ===",
         "Ran 0 tests in 0.000s\n\nOK",
+        "web:test: Tests:       3 skipped, 3 total",
+        "packages/a test:       Tests  3 skipped (3)",
+        "app-1  | ==== no tests ran in 0.01s ====",
+        "ss\n---\nRan 2 tests in 0.000s\n\nOK (skipped=2)",
         "Ran 2 tests in 0.000s\n\nOK (skipped=2)",
         "No tests found, exiting with code 0",
         "Tests:       3 skipped, 3 total",
@@ -202,6 +212,9 @@ fn one_test_that_ran_is_enough() {
         "Tests:       3 skipped, 1 passed, 4 total",
         "      Tests  1 passed | 2 skipped (3)",
         "  10 passing (1ms)",
+        "api:test: Tests: 1 skipped, 1 total\n@shop/web:test: Tests: 1 passed, 1 total",
+        "s.\n---\nRan 1 test in 0.000s\n\nOK (skipped=1)",
+        "test_a (t.B.test_a) ... ok\n---\nRan 1 test in 0.000s\n\nOK (skipped=1)",
         " 10 pass\n 0 fail",
         "?   \texample.com/a\t[no test files]\nok  \texample.com/b\t(cached)",
         "--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nPASS\nok  \texample.com/a\t0.002s",

@@ -16,12 +16,15 @@ const LOST_STEP: &str = "a failure before `&&` is lost where more follows; use o
 struct Shell {
     errexit: bool,
     pipefail: bool,
+    /// A `cd` that fails can hide a test, but is not one.
+    counts_cd: bool,
 }
 
 /// Why the script proves nothing when it is run with `-e -o pipefail`, if that is so.
 pub fn why(script: &Script) -> Option<&'static str> {
-    let shell = Shell { errexit: true, pipefail: true };
-    let weak = || (!shell.can_fail(script)).then_some("it exits 0 whatever happens");
+    let shell = Shell { errexit: true, pipefail: true, counts_cd: true };
+    let tests_nothing = !Shell { counts_cd: false, ..shell }.can_fail(script);
+    let weak = || tests_nothing.then_some("it exits 0 whatever happens");
     shell
         .bad_ending(script)
         .or_else(weak)
@@ -37,7 +40,7 @@ impl Shell {
             args().any(|arg| arg.starts_with(sign) && !arg.starts_with("--") && arg.contains('e'))
         };
         let errexit = sets('-') || (self.errexit && !sets('+'));
-        Self { errexit, pipefail: self.pipefail || args().any(|arg| arg == "pipefail") }
+        Self { errexit, pipefail: self.pipefail || args().any(|arg| arg == "pipefail"), ..self }
     }
 
     /// A shell that a command starts has none of ours, but `eval` and a function start none.
@@ -45,20 +48,16 @@ impl Shell {
         if simple.program() == "eval" || simple.function.is_some() {
             self
         } else {
-            Self { errexit: false, pipefail: false }.given(simple)
+            Self { errexit: false, pipefail: false, ..self }.given(simple)
         }
     }
 
     fn bad_ending(self, script: &Script) -> Option<&'static str> {
         let (last, earlier) = script.split_last()?;
         let ending = last.pipelines.last()?;
-        let shows_only = |simple: &Simple| {
-            matches!(simple.program(), "cat" | "tail" | "head") || !self.simple_can_fail(simple)
-        };
         let forgives = match &ending.commands[..] {
-            [Command::Group { body, .. }] => {
-                body.iter().all(|each| each.simples().count() > 0 && each.simples().all(shows_only))
-            }
+            [Command::Group { body, .. }] => self.only_shows(body),
+            [Command::Simple(simple)] if !ending.negated => self.shows(simple),
             _ => !self.pipeline_can_fail(ending),
         };
         match &ending.commands[..] {
@@ -70,10 +69,27 @@ impl Shell {
             [Command::Simple(simple)] if exit_code(simple) == Some("0") => {
                 (!earlier.last().is_some_and(leaves_with_failure)).then_some("it ends in `exit 0`")
             }
+            [Command::Simple(simple)] if simple.program() == "exit" && earlier.is_empty() => {
+                simple.args().next().is_none().then_some("it is only an `exit`")
+            }
+            [Command::Choice { branches, repeats: false, .. }] if earlier.is_empty() => branches
+                .iter()
+                .all(|branch| self.only_shows(branch))
+                .then_some("each of its branches exits 0"),
             [Command::Simple(simple)] => self.inner(simple).bad_ending(simple.body()?),
             [Command::Group { body, .. }] => self.bad_ending(body),
             _ => None,
         }
+    }
+
+    /// Printing a log can fail, but says nothing of the test.
+    fn shows(self, simple: &Simple) -> bool {
+        matches!(simple.program(), "cat" | "tail" | "head") || !self.simple_can_fail(simple)
+    }
+
+    fn only_shows(self, script: &Script) -> bool {
+        let mut commands = script.iter().flat_map(Statement::commands);
+        commands.all(|command| command.as_simple().is_some_and(|simple| self.shows(simple)))
     }
 
     /// `-e` overlooks `! a` and the `a` of `a && b`, unless the statement is the one that `decides`.
@@ -174,6 +190,7 @@ impl Shell {
             ("exit" | "return", _) => exit_code(simple) != Some("0"),
             ("test" | "[", args) => args.iter().any(|arg| looks_outside(&arg.text)),
             _ if simple.words[0].text.starts_with("[[") => looks_outside(&simple.words[0].text),
+            ("cd", _) => self.counts_cd,
             ("kill", args) => args.iter().any(|arg| arg.text == "-0"),
             ("cat" | "ls" | "wait", []) => false,
             // It exits 0 whether or not it finds anything.
@@ -202,7 +219,7 @@ fn muted(script: &Script) -> Option<&'static str> {
 }
 
 /// Whether the statement may run an `exit` that is not `exit 0`, which needs no `-e`.
-fn leaves_with_failure(statement: &Statement) -> bool {
+pub fn leaves_with_failure(statement: &Statement) -> bool {
     let inside = |script: &Script| script.iter().any(leaves_with_failure);
     statement.commands().any(|command| match command {
         Command::Simple(simple) => match &simple.function {

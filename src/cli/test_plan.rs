@@ -78,23 +78,7 @@ impl Args {
         }
         let project = Project::open()?;
         let config = &project.config;
-        let options = plan::Options {
-            agent: Agent::choose(&self.agent, self.model, &project)?,
-            plan: self.plan,
-            selection: self.run.selection(),
-            reports: self.run.reports.or_config(&config.report, &project.root),
-            from: match (self.resume, self.rerun_failed) {
-                (true, _) => plan::From::Journal,
-                (_, true) => plan::From::Failures,
-                _ => plan::From::Scratch,
-            },
-            reuse: match (self.replay, self.refresh_checks) {
-                (true, _) => Reuse::Replay,
-                (_, true) => Reuse::Refresh,
-                _ => Reuse::Review,
-            },
-            attempts_given: self.run.retry_on_fail.is_some() || self.iterations.is_some(),
-            dry_run: self.dry_run,
+        let terms = plan::Terms {
             policy: Policy {
                 retries: self.run.retry_on_fail.or(config.retry_on_fail).unwrap_or(0),
                 passes: self.iterations.or(config.iterations).map_or(1, u32::from),
@@ -107,15 +91,40 @@ impl Args {
             agent_timeout: self
                 .agent_timeout
                 .or(config.agent_timeout.filter(|_| self.timeout.is_none())),
+            fail_on_flaky: self.run.fail_on_flaky,
+            reports: self.run.reports.or_config(&config.report, &project.root),
+        };
+        let options = plan::Options {
+            agent: Agent::choose(&self.agent, self.model, &project)?,
+            plan: self.plan,
+            selection: self.run.selection(),
+
+            from: match (self.resume, self.rerun_failed) {
+                (true, _) => plan::From::Journal,
+                (_, true) => plan::From::Failures,
+                _ => plan::From::Scratch,
+            },
+            reuse: match (self.replay, self.refresh_checks) {
+                (true, _) => Reuse::Replay,
+                (_, true) => Reuse::Refresh,
+                _ => Reuse::Review,
+            },
+            given: plan::Given {
+                attempts: self.run.retry_on_fail.is_some() || self.iterations.is_some(),
+                timeout: self.timeout.is_some(),
+                agent_timeout: self.agent_timeout.is_some(),
+            },
+            dry_run: self.dry_run,
+            terms,
             trust_agent: self.trust_agent,
             allow_changes: self.allow_changes,
-            fail_on_flaky: self.run.fail_on_flaky,
+
             command_line: super::command_line_without(&[
                 ("--only", 1),
                 ("--rerun-failed", 0),
                 ("--resume", 0),
             ]),
         };
-        plan::execute(&project, &options).await
+        plan::execute(&project, options).await
     }
 }

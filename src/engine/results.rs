@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{display_as_json, is_zero};
 use super::in_order;
 use super::{
-    Artifacts, Attempt, Checkpoint, Commits, Evidence, PageError, Reason, Requirement, RunId,
-    Shard, Status, TestId, TestIndex, Usage,
+    Artifacts, Attempt, Checkpoint, Commits, Evidence, PageError, Reason, Requirement, Revision,
+    RunId, Shard, Status, TestId, TestIndex, Usage,
 };
 use crate::error::Exit;
 use crate::project::state::Iteration;
@@ -84,6 +84,9 @@ pub struct Results {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commits: Option<Commits>,
     pub shard: Option<Shard>,
+    /// Git's HEAD, in a shard of a plan or of browser tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Revision>,
     /// Every selected test was finished.
     pub complete: bool,
     /// Every test of the plan passed in this run.
@@ -222,6 +225,7 @@ impl Results {
             browser: None,
             commits: None,
             shard: None,
+            commit: None,
             complete: false,
             plan_passed: false,
             exit_code: None,

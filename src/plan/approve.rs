@@ -32,13 +32,14 @@ pub fn approve(project: &Project) -> Result<Exit> {
         keep_hand_written(&old_plan.value, &mut plan.value);
     }
     let approved = load::from_document(&plan, &source, &project.root)?;
-    if let Some(old) = old.filter(|_| old_plan.is_none_or(|old| old.value != plan.value)) {
+    let is_new = old_plan.is_none_or(|old| old.value != plan.value);
+    if let Some(old) = old.filter(|_| is_new) {
         let copy = store.path().join(format!("it_{}_TP.previous.json", state.iteration));
         write::text(&copy, &old)?;
         console::say(format_args!("The plan that it replaces is kept as {}", text::path(&copy)));
     }
     write::json(&target, Durability::Synced, &plan.value)?;
-    state.record_approval(&file_name(&source), &file_name(&target))?;
+    state.record_approval(&file_name(&source), &file_name(&target), is_new)?;
     console::say(format_args!(
         "Approved {} and {} as {}\nNext: nvst execute test-plan --agent claude",
         text::count(approved.cases.len(), "automated test"),

@@ -75,14 +75,14 @@ impl Executor for PlanExecutor<'_> {
 
 impl PlanExecutor<'_> {
     fn check_limit(&self, case: &Case) -> Timeout {
-        case.timeout.unwrap_or(self.options.timeout)
+        case.timeout.unwrap_or(self.options.terms.timeout)
     }
 
     fn agent_limit(&self, case: &Case) -> Timeout {
         // An entry's timeout covers its agent call, but never cuts an explicit --agent-timeout.
-        match (case.timeout, self.options.agent_timeout) {
+        match (case.timeout, self.options.terms.agent_timeout) {
             (Some(own), Some(flag)) => Timeout(own.0.max(flag.0)),
-            (own, flag) => own.or(flag).unwrap_or(self.options.timeout),
+            (own, flag) => own.or(flag).unwrap_or(self.options.terms.timeout),
         }
     }
 
@@ -166,7 +166,8 @@ impl PlanExecutor<'_> {
         (record.exit_code, record.signal) = (ran.finished.code(), ran.finished.signal());
         record.evidence = Some(Evidence::Check);
         progress.ran = Some(command.to_owned());
-        progress.facts.check = ran.failure().map_or(CheckStep::Passed, CheckStep::Failed);
+        let failure = if by_agent { ran.strict_failure(command) } else { ran.failure() };
+        progress.facts.check = failure.map_or(CheckStep::Passed, CheckStep::Failed);
         Ok(ran)
     }
 
@@ -231,9 +232,9 @@ impl PlanExecutor<'_> {
             }
         }
         let mut stop = self.reason_to_stop(turn, &facts);
-        if let Some(command) = ran.filter(|_| record.source != Some(CheckSource::Plan)) {
+        if case.command.is_none() {
             let path = self.checks.borrow().saved.path.clone();
-            let learn = || self.checks.borrow_mut().learn(case, &command, &record, &facts);
+            let learn = || self.checks.borrow_mut().learn(case, ran.as_deref(), &record, &facts);
             if let Err(error) = self.guard.own_write(&path, learn).await {
                 stop = Some(Error { exit: Exit::Blocked, ..error });
             }

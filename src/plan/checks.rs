@@ -57,15 +57,18 @@ impl<'a> Checks<'a> {
         self.known(case).is_none_or(|(_, source)| self.is_reviewed(source))
     }
 
-    /// Keeps, saves or rejects `command` after an attempt that ran it.
+    /// Keeps, saves or rejects a check after an attempt. `ran` is the command that it ran.
     pub fn learn(
         &mut self,
         case: &Case,
-        command: &str,
+        ran: Option<&str>,
         attempt: &Attempt,
         facts: &Facts,
     ) -> Result<()> {
-        self.keep_or_release(case.test.index, command, attempt);
+        let (index, command) = (case.test.index, ran.unwrap_or_default());
+        if ran.is_some() {
+            self.keep_or_release(index, command, attempt);
+        }
         let agrees = match (&facts.check, &facts.agent, attempt.reason) {
             (CheckStep::Passed, AgentStep::Answered(_), None) => true,
             (_, agent, Some(Reason::CheckFailed)) => {
@@ -74,20 +77,22 @@ impl<'a> Checks<'a> {
             _ => false,
         };
         let holds_secret = secrets::occur_in(command) || command.contains(secrets::MASK);
-        match attempt.source {
-            Some(CheckSource::Agent) if agrees && !holds_secret => {
-                self.fresh.insert(case.test.index);
-                self.saved.store(case, command, None)
-            }
-            _ if attempt.reason == Some(Reason::AgentRejected)
-                && self.saved.usable(case.test.index) == Some(command) =>
-            {
-                let why =
-                    attempt.notes.clone().unwrap_or_else(|| "the agent gave no reason".into());
-                self.saved.store(case, command, Some(why))
-            }
-            _ => Ok(()),
+        if attempt.source == Some(CheckSource::Agent) && agrees && !holds_secret {
+            self.fresh.insert(index);
+            return self.saved.store(case, command, None);
         }
+        let Some(saved) = self.saved.usable(index).map(str::to_owned) else { return Ok(()) };
+        let why = match attempt.reason {
+            Some(Reason::AgentRejected) => {
+                attempt.notes.as_deref().unwrap_or("the agent gave no reason")
+            }
+            // Or the next replay would pass a test that a refresh has just seen fail.
+            Some(Reason::CheckFailed) if command != saved && is_kept(attempt) => {
+                "the check that a refresh found in its place failed"
+            }
+            _ => return Ok(()),
+        };
+        self.saved.store(case, &saved, Some(why.into()))
     }
 
     fn keep_or_release(&mut self, test: TestIndex, command: &str, attempt: &Attempt) {

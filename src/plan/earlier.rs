@@ -12,18 +12,63 @@ use crate::error::{Error, Result};
 use crate::project::read;
 use crate::project::snapshot::{self, Snapshot};
 use crate::project::store::{RunFolder, Store};
-use crate::report::{Journal, read_results};
-use crate::text;
+use crate::report::{Journal, Target, read_results};
+use crate::text::{self, Timeout};
 
 const START: &str = "start.json";
 
 /// What a run started with, beyond what its results say.
 #[derive(Serialize, Deserialize)]
 pub struct Start {
-    pub policy: Policy,
+    pub terms: Terms,
     pub files: Snapshot,
     /// The hash of each test.
     pub tests: HashSet<String>,
+}
+
+/// What a run is judged by and where it reports to. These hold for all of it, resumed or not.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Terms {
+    pub policy: Policy,
+    pub timeout: Timeout,
+    pub agent_timeout: Option<Timeout>,
+    pub fail_on_flaky: bool,
+    pub reports: Vec<Target>,
+}
+
+/// Which of the terms were set by flags, and so replace those of a resumed run.
+#[derive(Clone, Copy)]
+pub struct Given {
+    pub attempts: bool,
+    pub timeout: bool,
+    pub agent_timeout: bool,
+}
+
+impl Terms {
+    /// Takes over those of the run whose results are at `path`. If there is none, `--resume` is
+    /// refused later.
+    pub fn inherit(&mut self, store: &Store, path: &Path, given: Given) -> Result<()> {
+        let Some(last) = read_results(path)? else { return Ok(()) };
+        let Some(Start { terms: old, .. }) = Start::load(&store.run_path(&last.run_id))? else {
+            return Ok(());
+        };
+        if !given.attempts {
+            (self.policy.retries, self.policy.passes) = (old.policy.retries, old.policy.passes);
+        }
+        if !given.timeout {
+            self.timeout = old.timeout;
+        }
+        if !given.agent_timeout && !given.timeout {
+            self.agent_timeout = old.agent_timeout;
+        }
+        self.fail_on_flaky |= old.fail_on_flaky;
+        for target in old.reports {
+            if self.reports.iter().all(|own| own.path != target.path) {
+                self.reports.push(target);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Start {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::attempt::PlanExecutor;
 use super::checks::Checks;
-use super::earlier::{self, Start};
+use super::earlier::{self, Given, Start, Terms};
 use super::handoff::{Handoff, StateKeeper};
 use super::prompt::Prompts;
 use super::saved::SavedChecks;
@@ -18,17 +18,15 @@ use super::{
 use crate::agent::{self, Agent, Health};
 use crate::check::Shell;
 use crate::engine::{
-    self, Kind, Listener, NotRunReason, Policy, Results, Run, RunId, Selection, Shard, Test,
-    signals,
+    self, Kind, Listener, NotRunReason, Results, Run, RunId, Selection, Shard, Test, signals,
 };
 use crate::error::{Exit, Result};
 use crate::project::guard::Guard;
 use crate::project::snapshot::{Camera, Scope};
 use crate::project::state::{Iteration, State};
 use crate::project::store::{RunFolder, Store};
-use crate::project::{self, Project};
-use crate::report::{Outputs, ResultsFile, Target};
-use crate::text::Timeout;
+use crate::project::{self, Project, git};
+use crate::report::{Outputs, ResultsFile};
 use crate::{console, text};
 
 pub struct Options {
@@ -37,15 +35,10 @@ pub struct Options {
     pub selection: Selection,
     pub from: From,
     pub reuse: Reuse,
-    pub policy: Policy,
-    pub reports: Vec<Target>,
-    /// The attempts were set by flags, so a resumed run does not take over its old ones.
-    pub attempts_given: bool,
-    pub timeout: Timeout,
-    pub agent_timeout: Option<Timeout>,
+    pub terms: Terms,
+    pub given: Given,
     pub trust_agent: bool,
     pub allow_changes: bool,
-    pub fail_on_flaky: bool,
     pub dry_run: bool,
     /// This command without its selection, for hints on how to go on.
     pub command_line: String,
@@ -104,9 +97,13 @@ impl Inputs {
     }
 }
 
-pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
+pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     let inputs = Inputs::open(project, options.plan.as_ref())?;
-    let outputs = Outputs::new(project, &options.reports);
+    if options.from == From::Journal {
+        let last = project.flow_file(inputs.iteration, RESULTS);
+        options.terms.inherit(&Store::of(project), &last, options.given)?;
+    }
+    let (options, outputs) = (&options, Outputs::new(project, &options.terms.reports));
     let job = Job { project, options, inputs: &inputs, store: Store::of(project), outputs };
     let mut checks = Checks::new(inputs.saved_checks(project)?, options.reuse);
     let prompts =
@@ -141,7 +138,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
                 && !results.attempts(test.index).last().is_some_and(|last| last.status.is_pass())
         });
         checks.remember(&results);
-        resumed = Some((results, start.policy));
+        resumed = Some(results);
     }
     if options.dry_run {
         dry_run::list(&inputs.plan, &tests, &checks, options);
@@ -156,7 +153,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
 
     suites.prepare(project, &tests)?;
     job.outputs.probe(&[job.scope(&suites).always, vec![project.state_file()]].concat())?;
-    let (results, policy) = job.opening(resumed, &tests);
+    let results = job.opening(resumed, &tests).await?;
     let folder = job.store.open_run(results.run_id.clone())?;
     let listeners = job.listeners(&folder, results.shard)?;
     let run = Run::start(results, listeners)?;
@@ -183,13 +180,13 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         health: Health::default(),
         checks: RefCell::new(checks),
     };
-    engine::dispatch(&run, &executor, &tests, policy).await;
+    engine::dispatch(&run, &executor, &tests, options.terms.policy).await;
     if !run.is_stopped()
         && let Err(error) = executor.checks.borrow().saved.tidy()
     {
         run.stop(error);
     }
-    let (results, exit) = run.finish(options.fail_on_flaky);
+    let (results, exit) = run.finish(options.terms.fail_on_flaky);
     job.suggest(&results, exit)
 }
 
@@ -213,27 +210,25 @@ impl Job<'_> {
         Scope { root: self.project.root.clone(), always, never: self.outputs.paths() }
     }
 
-    /// The results to start from, and the policy to go by.
-    fn opening(&self, resumed: Option<(Results, Policy)>, tests: &[&Test]) -> (Results, Policy) {
-        let (Inputs { iteration, plan }, mut policy) = (self.inputs, self.options.policy);
+    /// The results to start from.
+    async fn opening(&self, resumed: Option<Results>, tests: &[&Test]) -> Result<Results> {
+        let Inputs { iteration, plan } = self.inputs;
         let agent = self.options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into();
-        if let Some((results, old)) = resumed {
-            if !self.options.attempts_given {
-                (policy.retries, policy.passes) = (old.retries, old.passes);
-            }
-            return (Results { agent, ..results }, policy);
+        if let Some(results) = resumed {
+            return Ok(Results { agent, ..results });
         }
         let name = self.project.relative(&plan.path);
         let mut results = Results {
             iteration: *iteration,
             agent,
             shard: self.options.selection.shard,
+            commit: git::head_of_shard(&self.project.root, self.options.selection.shard).await?,
             requirements: requirements::list(plan, &self.file(PRD)),
             ..Results::new(Kind::TestPlan, RunId::new(), name, plan.hash())
         };
         results.summary.manual = plan.manual.len();
         results.enrol(&plan.tests(), tests);
-        (results, policy)
+        Ok(results)
     }
 
     fn listeners(
@@ -258,7 +253,7 @@ impl Job<'_> {
             files.overlook(self.project.relative(&ours));
         }
         let tests = self.inputs.plan.cases.iter().map(Case::hash).collect();
-        Start { policy: self.options.policy, files, tests }.save(folder)
+        Start { terms: self.options.terms.clone(), files, tests }.save(folder)
     }
 
     /// Names the next useful command.

@@ -43,6 +43,19 @@ const HEADINGS: [(Column, &[&str]); 8] = [
     (Column::Steps, &["steps", "teststeps"]),
 ];
 
+/// Headings under which a table of commands or descriptions lists something other than tests.
+const ASIDES: [&str; 9] = [
+    "scope",
+    "environment",
+    "setup",
+    "cleanup",
+    "teardown",
+    "prerequisite",
+    "precondition",
+    "glossary",
+    "note",
+];
+
 /// A table row: where it is, and the source text of its cells.
 struct Row<'a> {
     span: Range<usize>,
@@ -62,6 +75,8 @@ struct Reader<'a> {
     warnings: Vec<String>,
     /// The last heading was one such as "Manual tests".
     under_manual: bool,
+    /// The last heading was one such as "Clean-up".
+    under_aside: bool,
 }
 
 pub fn convert(name: &str, source: &str) -> Result<Converted> {
@@ -99,6 +114,7 @@ impl<'a> Reader<'a> {
                     let title = squeeze(text);
                     self.under_manual =
                         title.starts_with("manual") || title.starts_with("exploratory");
+                    self.under_aside = ASIDES.iter().any(|aside| title.starts_with(aside));
                     section = match (title.starts_with("scope"), title.starts_with("environment")) {
                         (false, false) => section.filter(|(above, _)| level > *above),
                         (is_scope, _) => Some((level, is_scope)),
@@ -117,8 +133,7 @@ impl<'a> Reader<'a> {
                     if let Some((_, is_scope)) =
                         section.filter(|_| lists == usize::from(tag == Tag::Item))
                     {
-                        let notes = if is_scope { &mut self.scope } else { &mut self.environment };
-                        notes.push(text::collapse(
+                        self.notes(is_scope).push(text::collapse(
                             &pattern!(r"^\s*(?:[-*+]|\d+[.)])\s+").replace(text, ""),
                         ));
                     }
@@ -129,11 +144,23 @@ impl<'a> Reader<'a> {
                 Event::Start(Tag::TableCell) => {
                     rows.last_mut().into_iter().for_each(|row| row.cells.push(text))
                 }
-                Event::End(TagEnd::Table) => self.table(&std::mem::take(&mut rows))?,
+                Event::End(TagEnd::Table) => {
+                    let rows = std::mem::take(&mut rows);
+                    if !self.table(&rows)?
+                        && let Some((_, is_scope)) = section
+                    {
+                        let line = |row: &Row<'_>| text::collapse(&row.cells.join(" | "));
+                        self.notes(is_scope).extend(rows.iter().map(line));
+                    }
+                }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn notes(&mut self, is_scope: bool) -> &mut Vec<String> {
+        if is_scope { &mut self.scope } else { &mut self.environment }
     }
 
     fn place(&self, offset: usize) -> String {
@@ -156,8 +183,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn table(&mut self, rows: &[Row<'a>]) -> Result<()> {
-        let Some((head, rows)) = rows.split_first() else { return Ok(()) };
+    /// Reads a table's tests. Returns whether it is a table of tests.
+    fn table(&mut self, rows: &[Row<'a>]) -> Result<bool> {
+        let Some((head, rows)) = rows.split_first() else { return Ok(false) };
         let columns = columns_of(&head.cells);
         let has = |column| columns.contains(&Some(column));
         let says_what = has(Column::Description) || has(Column::Command);
@@ -167,7 +195,9 @@ impl<'a> Reader<'a> {
             rows.first().zip(id).and_then(|(row, at)| row.cells.get(at)).map_or("", |id| bare(id));
         let lists_requirements = pattern!(r"(?i)^(N?FR|US|REQ|AC)\b").is_match(id);
         let starts_with_tests = id.starts_with("TC") && columns[0] == Some(Column::Id);
-        if !(says_how || (says_what && !lists_requirements) || starts_with_tests) {
+        let is_aside =
+            self.under_aside && ![Column::Id, Column::Mode, Column::Expected].into_iter().any(has);
+        if is_aside || !(says_how || (says_what && !lists_requirements) || starts_with_tests) {
             // A table of coverage names tests too, but describes none.
             if says_what || has(Column::Id) && columns.len() > 2 {
                 self.warnings.push(format!(
@@ -175,7 +205,7 @@ impl<'a> Reader<'a> {
                     self.place(head.span.start)
                 ));
             }
-            return Ok(());
+            return Ok(false);
         }
         if !says_what {
             let hint = "Give it a column with the heading `Description`.";
@@ -185,7 +215,7 @@ impl<'a> Reader<'a> {
             let place = self.place(head.span.start);
             self.warnings.push(format!("{place}: the column `{}` is not read", cell.trim()));
         }
-        rows.iter().try_for_each(|row| self.row(row, &columns))
+        rows.iter().try_for_each(|row| self.row(row, &columns)).map(|()| true)
     }
 
     fn row(&mut self, row: &Row<'a>, columns: &[Option<Column>]) -> Result<()> {

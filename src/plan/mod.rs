@@ -21,6 +21,7 @@ use std::path::PathBuf;
 use crate::engine::Test;
 use crate::text::{self, Timeout};
 pub use approve::approve;
+pub use earlier::{Given, Terms};
 pub use execute::{From, Inputs, Options, Reuse, execute};
 pub use prompt::{SKILL, SKILL_NAME};
 

@@ -52,7 +52,8 @@ pub fn is_command(text: &str, is_installed: impl Fn(&str) -> bool) -> bool {
     {
         return false;
     }
-    if among(RUNNERS, first) {
+    if among(RUNNERS, first) || matches!(words[..], ["time", second, ..] if among(RUNNERS, second))
+    {
         return first.starts_with(char::is_lowercase);
     }
     let shell_opening = pattern!(
@@ -85,11 +86,18 @@ fn reads_as_sentence(bare: &str, words: &[&str]) -> bool {
         "tests specs docs examples scripts packages workspaces benches rails pods status";
     let is_verb =
         |word: &&str| pattern!("^[a-z]{2,}[a-rt-z]s$").is_match(word) && !among(NOUNS, word);
-    // A runner's last word may be anything, as in `npm run checks`.
-    let end = words.len() - usize::from(among(RUNNERS, words[0]) || words[0].contains('='));
+    // A runner's last word may be anything, as in `npm run checks`. Not so for one that cannot fail.
+    let is_runner = among(RUNNERS, words[0]) && !among("echo export printf sleep true", words[0]);
+    let end = words.len() - usize::from(is_runner || words[0].contains('='));
+    let ends_as_claim = words.last().is_some_and(|last| {
+        among("passes succeeds fails", last)
+            || (!is_runner && pattern!("^[a-z]{4,}ly$").is_match(last) && *last != "nightly")
+    });
     words.len() > 2
         && !pattern!(r"\s--?[A-Za-z]|[|;\n]|&&").is_match(bare)
-        && (words[1..end].iter().any(is_verb) || words[1..].iter().any(|word| among(JOINERS, word)))
+        && (ends_as_claim
+            || words[1..end].iter().any(is_verb)
+            || words[1..].iter().any(|word| among(JOINERS, word)))
 }
 
 /// The text with each quoted part emptied, or `None` if a quote is left open, as in "user's".
@@ -167,6 +175,7 @@ mod tests {
             "npm run checks",
             "docker compose run web pytest",
             "pytest tests unit",
+            "time make test",
             "npm test # run the unit tests",
         ] {
             assert!(classify(text), "{text}");
@@ -206,6 +215,10 @@ mod tests {
             "DEBUG=1 enables verbose logging",
             "price shows $5",
             "cat picker opens",
+            "echo service replies",
+            "sleep mode resumes",
+            "npm test passes",
+            "rm a.txt cleanly",
         ] {
             assert!(!classify(text), "{text}");
         }

@@ -138,7 +138,9 @@ pub fn test_commands(root: &Path) -> Vec<String> {
     // Beside another runner, `make test` usually just calls it.
     let makefiles = ["Makefile", "makefile", "GNUmakefile"];
     if commands.is_empty()
-        && makefiles.iter().any(|file| holds(root, file, pattern!(r"(?m)^test\s*:([^=]|$)")))
+        && makefiles
+            .iter()
+            .any(|file| holds(root, file, pattern!(r"(?m)^([\w-]+ +)*test( +[\w-]+)* *:([^=]|$)")))
     {
         commands.push("make test".into());
     }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::engine::Revision;
+use crate::engine::{Revision, Shard};
 use crate::error::{Error, Result};
 use crate::process::{self, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
@@ -134,4 +134,12 @@ impl Git {
 pub fn paths(listing: &[u8]) -> impl Iterator<Item = PathBuf> {
     let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty());
     names.map(|name| OsStr::from_bytes(name).into())
+}
+
+/// The commit that a shard runs at, so that one left over from another cannot be merged in.
+pub async fn head_of_shard(root: &Path, shard: Option<Shard>) -> Result<Option<Revision>> {
+    match shard.and_then(|_| Git::at(root)) {
+        Some(mut git) => git.commit("HEAD").await,
+        None => Ok(None),
+    }
 }

@@ -69,6 +69,7 @@ impl Display for Iteration {
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Execution {
+    Pending,
     InProgress,
     Completed,
     Failed,
@@ -105,8 +106,7 @@ impl State {
 
     /// Keeps `test_execution` true, in a state that has it.
     pub fn record_execution(&self, status: Execution, results_name: &str) -> Result<()> {
-        let step = self.document.value.pointer("/phases/prototype/test_execution");
-        if !step.is_some_and(Value::is_object) {
+        if !self.has_execution() {
             return Ok(());
         }
         self.save(
@@ -118,18 +118,30 @@ impl State {
         )
     }
 
-    pub fn record_approval(&self, markdown_name: &str, json_name: &str) -> Result<()> {
-        self.save(
-            "nvst:approve-test-plan",
-            vec![
-                // The toolkit knows the iteration only as six digits.
-                (&["current_iteration"], self.iteration.to_string().into()),
-                (&["phases", "prototype", "test_plan", "status"], "created".into()),
-                (&["phases", "prototype", "test_plan", "file"], markdown_name.into()),
-                (&["phases", "prototype", "tp_generation", "status"], "created".into()),
-                (&["phases", "prototype", "tp_generation", "file"], json_name.into()),
-            ],
-        )
+    /// A plan that `is_new` has not been run, whatever became of the one before it.
+    pub fn record_approval(
+        &self,
+        markdown_name: &str,
+        json_name: &str,
+        is_new: bool,
+    ) -> Result<()> {
+        let mut edits: Vec<(&[&str], Value)> = vec![
+            // The toolkit knows the iteration only as six digits.
+            (&["current_iteration"], self.iteration.to_string().into()),
+            (&["phases", "prototype", "test_plan", "status"], "created".into()),
+            (&["phases", "prototype", "test_plan", "file"], markdown_name.into()),
+            (&["phases", "prototype", "tp_generation", "status"], "created".into()),
+            (&["phases", "prototype", "tp_generation", "file"], json_name.into()),
+        ];
+        if is_new && self.has_execution() {
+            let status = &["phases", "prototype", "test_execution", "status"];
+            edits.push((status, serde_json::json!(Execution::Pending)));
+        }
+        self.save("nvst:approve-test-plan", edits)
+    }
+
+    fn has_execution(&self) -> bool {
+        self.document.value["phases"]["prototype"]["test_execution"].is_object()
     }
 
     fn save(&self, author: &str, mut edits: Vec<(&[&str], Value)>) -> Result<()> {

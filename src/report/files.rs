@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{html, junit, markdown};
 use crate::engine::{Event, Listener, Results};
@@ -36,8 +36,8 @@ impl Format {
 }
 
 /// `FORMAT=PATH`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Target {
     pub format: Format,
     pub path: PathBuf,
@@ -86,6 +86,12 @@ impl TryFrom<String> for Target {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+impl From<Target> for String {
+    fn from(target: Target) -> Self {
+        format!("{}={}", Format::ALL[target.format as usize].1, target.path.display())
     }
 }
 

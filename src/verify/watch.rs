@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::check::syntax::{self, Command, Script, Simple, Statement};
+use crate::check::syntax::{self, Pipeline, Simple};
 use crate::project::detect::Package;
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
@@ -25,29 +25,15 @@ fn rewrite(
     if let Some(script) = syntax::parse(source).filter(|_| depth < MAX_DEPTH) {
         // After a `cd`, a script's name means another package's script.
         let mut package = package;
-        visit(&script, &mut |simple| {
+        for simple in syntax::pipelines(&script).into_iter().flat_map(Pipeline::simples) {
             package.take_if(|_| matches!(simple.program(), "cd" | "pushd"));
-            edit(source, simple, package, depth, &mut edits)
-        })?;
+            edit(source, simple, package, depth, &mut edits)?;
+        }
     }
     edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
     let mut corrected = source.to_owned();
     edits.iter().for_each(|(span, text)| corrected.replace_range(span.clone(), text));
     Ok((!edits.is_empty()).then_some(corrected))
-}
-
-fn visit(
-    script: &Script,
-    each: &mut dyn FnMut(&Simple) -> Result<(), String>,
-) -> Result<(), String> {
-    script.iter().flat_map(Statement::commands).try_for_each(|command| match command {
-        Command::Simple(simple) => each(simple),
-        Command::Group { body, .. } => visit(body, each),
-        Command::Function(body) => visit(body, each),
-        Command::Choice { conditions, branches, .. } => {
-            conditions.iter().chain(branches).try_for_each(|part| visit(part, each))
-        }
-    })
 }
 
 fn edit(

@@ -93,3 +93,33 @@ fn a_command_deleted_from_the_markdown_does_not_come_back() {
     project.nvst("approve test-plan").exits(0);
     project.run("none").exits(1).says(&["no_check"]);
 }
+
+#[test]
+fn tables_of_settings_and_chores_are_no_tests() {
+    let project = Project::with(json!(["true"]));
+    project.write(
+        MARKDOWN,
+        "## Environment\n| Variable | Description |\n|--|--|\n| PORT | any |\n\n\
+         ## Tests\n| Command |\n|--|\n| `ls` |\n\n\
+         ## Clean-up\n| Command | Description |\n|--|--|\n| `rm a.txt` | tidies |\n",
+    );
+    project.nvst("approve test-plan").exits(0).says(&["test-plan.md:12:1: this table is not read"]);
+    let plan = project.json(PLAN);
+    assert_eq!(pluck(&plan["automatedTests"], "command"), json!(["ls"]));
+    assert_eq!(plan["environmentData"], json!(["Variable | Description", "PORT | any"]));
+}
+
+#[test]
+fn a_changed_plan_is_no_longer_completed() {
+    let project = Project::with(json!(["true"]));
+    let state = project.read(STATE).replace("\"test_plan\"", "\"test_execution\":{},\"test_plan\"");
+    project.write(STATE, state);
+    let approve = |command: &str| {
+        project.write(MARKDOWN, format!("| Command |\n|--|\n| `{command}` |\n"));
+        project.nvst("approve test-plan").exits(0);
+        project.json(STATE)["phases"]["prototype"]["test_execution"]["status"].clone()
+    };
+    approve("true");
+    project.run("none").exits(0);
+    assert_eq!([approve("true"), approve("false")], ["completed", "pending"]);
+}

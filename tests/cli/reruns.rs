@@ -123,3 +123,22 @@ fn rerun_failed_takes_a_changed_expectation_and_refuses_another_shards_results()
     project.run("none --shard 1/2").exits(0);
     project.run("none --shard 2/2 --rerun-failed").exits(1).says(&["another shard"]);
 }
+
+#[test]
+fn a_resumed_run_is_judged_and_reported_as_it_began() {
+    let killed = |second: &str, flags: &str| {
+        let hangs_once = "test -f $OUT/started || { touch $OUT/started; sleep 300; }";
+        let project = Project::with(json!([{"command": hangs_once, "timeout": 300}, second]));
+        let child = project.start(&format!("execute test-plan --agent none {flags}"));
+        eventually(|| project.beside("out/started").exists());
+        signal(&child, Signal::KILL);
+        Ran::from(child).logs(&[]);
+        project
+    };
+    let flaky =
+        killed("test $NVST_ATTEMPT = 2", "--retry-on-fail 1 --fail-on-flaky --report junit=j.xml");
+    flaky.run("none --resume").exits(1).logs(&["1.1 passed", "2.1 failed", "2.2 passed"]);
+    assert_has(&flaky.read("j.xml"), &["flakyFailure"]);
+    killed("sleep 5", "--timeout 50ms").run("none --resume").exits(1).says(&["past its 50ms"]);
+    killed("sleep 0.2", "--timeout 50ms").run("none --resume --timeout 5m").exits(0);
+}

@@ -156,12 +156,21 @@ fn a_damaged_or_newer_file_is_an_error_and_is_not_overwritten() {
 }
 
 #[test]
-fn a_veto_during_a_refresh_rejects_the_saved_check_too() {
-    let project = project(json!(["It works"]), FINDS);
-    project.run("fake").exits(0);
-    let project = project.agent("answer failed 'sh t.sh 1'");
-    project.run("fake --refresh-checks").exits(1);
-    project.run("none").exits(1).says(&["was rejected"]);
+fn a_refresh_that_sees_the_test_fail_rejects_the_saved_check_and_a_dud_keeps_it() {
+    for (agent, replay) in [
+        ("answer failed 'sh t.sh 1'", 1),
+        ("answer failed", 1),
+        ("answer passed 'exit 1'", 1),
+        ("answer passed no-such-tool", 0),
+        ("exit 1", 0),
+    ] {
+        let project = project(json!(["It works"]), FINDS);
+        project.run("fake").exits(0);
+        let project = project.agent(agent);
+        project.run("fake --refresh-checks").exits(1);
+        assert_eq!(project.run("none").exits(replay).stderr.contains("was rejected"), replay == 1);
+        assert_eq!(saved(&project, "command"), json!(["sh t.sh 1"]));
+    }
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn init_finds_the_projects_test_commands() {
         (&[placeholder, ("bun.lock", "")], &["bun test"]),
         (&[placeholder, ("Cargo.toml", "")], &["cargo test"]),
         (&[("tests/test_a.py", ""), ("uv.lock", "")], &["uv run pytest"]),
-        (&[("Makefile", "all:\ntest: all\n")], &["make test"]),
+        (&[("Makefile", "all:\ncheck test: all\n")], &["make test"]),
     ];
     for (files, commands) in cases {
         let project = Project::empty();

@@ -95,3 +95,15 @@ fn the_manuals_github_workflow_is_valid() {
     assert_has(&project.read("tests.yml"), &["matrix", "nvst merge"]);
     project.sh("actionlint tests.yml");
 }
+
+#[test]
+fn a_shard_from_another_commit_is_an_error() {
+    let project = Project::with(json!(["true", "true"])).committed();
+    for index in [1, 2] {
+        project.run(&format!("none --shard {index}/2 --report json=s{index}.json")).exits(0);
+    }
+    project.nvst("merge s1.json s2.json").exits(0);
+    project.sh("git commit -qm later --allow-empty");
+    project.run("none --shard 1/2 --report json=s1.json").exits(0);
+    project.nvst("merge s1.json s2.json").exits(1).says(&["s2.json ran at commit"]);
+}

@@ -161,3 +161,22 @@ fn every_awkward_final_message_is_read_rightly() {
         );
     }
 }
+
+#[test]
+fn an_agents_negation_does_not_pass_on_a_missing_program_or_file() {
+    for (check, reason) in [
+        ("! no-such-tool a.txt", json!("vacuous_check")),
+        ("! ./gone.sh bad-input", json!("vacuous_check")),
+        ("! grep -q TODO gone.txt", json!("vacuous_check")),
+        ("if grep -q TODO gone.txt; then exit 1; fi", json!("vacuous_check")),
+        ("! grep -q TODO a.txt", Value::Null),
+        ("! cat gone.txt", Value::Null),
+        ("no-such-tool || ! grep -q TODO a.txt", Value::Null),
+    ] {
+        let project = Project::with(json!(["No TODO is left", {"command": check}]))
+            .agent(&format!("answer passed '{check}'"));
+        project.write("a.txt", "done");
+        project.run("fake");
+        assert_eq!(project.each("reason"), json!([reason, null]), "{check}");
+    }
+}

@@ -68,6 +68,31 @@ impl Statement {
     }
 }
 
+/// Every pipeline in the order of the text, those in groups, branches and functions too.
+pub fn pipelines(script: &Script) -> Vec<&Pipeline> {
+    let mut found = Vec::new();
+    for pipeline in script.iter().flat_map(|statement| &statement.pipelines) {
+        found.push(pipeline);
+        for command in &pipeline.commands {
+            match command {
+                Command::Simple(_) => {}
+                Command::Group { body, .. } => found.extend(pipelines(body)),
+                Command::Function(body) => found.extend(pipelines(body)),
+                Command::Choice { conditions, branches, .. } => {
+                    found.extend(conditions.iter().chain(branches).flat_map(pipelines));
+                }
+            }
+        }
+    }
+    found
+}
+
+impl Pipeline {
+    pub fn simples(&self) -> impl Iterator<Item = &Simple> {
+        self.commands.iter().filter_map(Command::as_simple)
+    }
+}
+
 impl Command {
     pub fn as_simple(&self) -> Option<&Simple> {
         if let Self::Simple(simple) = self { Some(simple) } else { None }
