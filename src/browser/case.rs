@@ -8,7 +8,7 @@ use url::Url;
 
 use super::Settings;
 use super::driver::{Browser, Observed, Trouble};
-use super::page::Page;
+use super::page::{Page, Picture};
 use super::steps::{Failure, Steps};
 use super::suite::Case;
 use crate::engine::{Artifacts, Attempt, Evidence, PageError, PageErrorCode, Reason, Status};
@@ -35,7 +35,7 @@ pub struct Played {
     pub failure: Option<(Reason, PageError)>,
     pub screenshot: Option<Vec<u8>>,
     pub console: Vec<String>,
-    pub checkpoints: Vec<(String, Vec<u8>)>,
+    pub checkpoints: Vec<(String, Picture)>,
 }
 
 impl Seat {
@@ -150,12 +150,27 @@ impl Played {
         is_sound && self.screenshot.is_some()
     }
 
+    /// A line for each doubt about a checkpoint.
+    fn doubts(&self) -> Option<String> {
+        let lines = self.checkpoints.iter().flat_map(|(name, picture)| {
+            picture
+                .doubts
+                .iter()
+                .map(move |doubt| text::safe(&format!("checkpoint `{name}`: {doubt}")))
+        });
+        lines.reduce(|all, line| all + "\n" + &line)
+    }
+
     /// The attempt's record, with a failure's evidence stored in `folder`. Evidence that cannot be
     /// stored is an error of its own, and never takes the place of the failure.
     pub fn record(&self, project: &Project, folder: &Path) -> (Attempt, Option<Error>) {
         let evidence = Some(Evidence::Check);
         let Some((reason, error)) = &self.failure else {
-            return (Attempt { status: Status::Passed, evidence, ..Attempt::default() }, None);
+            let notes = self.doubts();
+            return (
+                Attempt { status: Status::Passed, evidence, notes, ..Attempt::default() },
+                None,
+            );
         };
         let mut unwritten = None;
         let mut keep = |name: &str, content: &[u8]| {

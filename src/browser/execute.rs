@@ -122,9 +122,10 @@ impl Executor for SuiteExecutor<'_> {
         let played = self.player.play(seat, self.suites.case(turn.test)).await?;
         let folder = self.output.join(attempt_folder(turn));
         let (attempt, mut stop) = played.record(self.project, &folder);
-        for (name, png) in &played.checkpoints {
+        attempt.notes.iter().for_each(|doubts| turn.notice(doubts));
+        for (name, picture) in &played.checkpoints {
             let path = folder.join(format!("{}.png", text::file_name(name)));
-            stop = stop.or(write::bytes(&path, png).err());
+            stop = stop.or(write::bytes(&path, &picture.png).err());
         }
         Ok(Outcome { attempt, stop: stop.or(self.site.require_alive().err()) })
     }

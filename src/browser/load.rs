@@ -1,7 +1,7 @@
 //! Gathers the cases of some suite files, and checks what concerns them all.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use url::Url;
 
@@ -9,11 +9,12 @@ use super::node::Node;
 use super::read::read_case;
 use super::site::is_loopback;
 use super::suite::{Action, Case, Claim};
+use crate::console;
 use crate::engine::{Test, TestId, TestIndex};
 use crate::error::{Code, Error, Result};
 use crate::project::json::Document;
 use crate::project::read;
-use crate::text;
+use crate::text::{self, pattern};
 
 const SCHEMA: &str = include_str!("../../schemas/suite.schema.json");
 
@@ -30,6 +31,7 @@ pub struct Suites {
 pub fn load(paths: &[PathBuf]) -> Result<Suites> {
     let (mut suites, mut seen) = (Suites::default(), HashSet::new());
     for path in paths {
+        warn_of_nested(path, paths);
         let files = if path.is_dir() { read::files_in(path, "json")? } else { vec![path.clone()] };
         for file in files.iter().filter(|file| seen.insert(crate::project::resolve(file))) {
             let document = Document::optional(file).map_err(invalid_config)?;
@@ -46,6 +48,26 @@ pub fn load(paths: &[PathBuf]) -> Result<Suites> {
         .coded(Code::NoTestsFound));
     }
     Ok(suites)
+}
+
+/// A suite in a subfolder is not read, which must not go unnoticed unless it is `named` itself.
+pub fn warn_of_nested(folder: &Path, named: &[PathBuf]) {
+    let is_suite = |file: &PathBuf| {
+        let holds =
+            |mark: &regex::Regex| read::lossy(file).is_some_and(|text| mark.is_match(&text));
+        match file.extension().and_then(|end| end.to_str()) {
+            Some("json") => holds(pattern!(r#"(?s)"testCases".*"steps""#)),
+            Some("md") => holds(pattern!(r"(?i)checkpoint:")),
+            _ => false,
+        }
+    };
+    let is_named =
+        |file: &PathBuf| named.iter().any(|path| path == file || Some(&**path) == file.parent());
+    let below = ignore::WalkBuilder::new(folder).min_depth(Some(2)).max_depth(Some(4)).build();
+    let mut files = below.flatten().map(ignore::DirEntry::into_path);
+    if let Some(file) = files.find(|file| !is_named(file) && is_suite(file)) {
+        console::warn(format!("{} is not run, since subfolders are not read", text::path(&file)));
+    }
 }
 
 pub fn invalid_config(error: Error) -> Error {

@@ -7,7 +7,7 @@
  * @typedef {{is: string, target: Target, visible: boolean, text: string, count: number,
  *   name: string, value: string, url: string}} Claim
  * @typedef {{op: string, target: Target, intent: string, value: string, claim: Claim,
- *   masks: string[], patience: number, last: boolean}} Call
+ *   masks: string[], patience: number, stays: boolean}} Call
  * @typedef {{done?: unknown, wait?: string, fail?: string}} Answer
  *   `done` has the result; `wait` says what is not so yet; `fail` what never will be.
  * @typedef {{leaving?: boolean, verdict?: () => boolean}} Memory
@@ -29,11 +29,36 @@ async function nvst(call) {
 
   // Finding
 
-  /** @param {string} css @param {ParentNode} root @returns {Element[]} */
-  const query = (css, root = document) => [
-    ...root.querySelectorAll(css),
-    ...[...root.querySelectorAll("*")].flatMap((host) => (host.shadowRoot ? query(css, host.shadowRoot) : [])),
-  ];
+  /** The open shadow roots at and below `node`. @param {ParentNode} node @returns {ShadowRoot[]} */
+  const shadowsIn = (node) =>
+    [node, ...node.querySelectorAll("*")].flatMap((host) =>
+      host instanceof Element && host.shadowRoot ? [host.shadowRoot, ...shadowsIn(host.shadowRoot)] : [],
+    );
+
+  /** Splits a selector at `separator`, but not inside quotes or brackets. @param {string} css @param {string} separator */
+  function split(css, separator) {
+    const parts = [""];
+    let depth = 0;
+    for (const [token] of css.matchAll(/\\[\da-f]{1,6} ?|\\.|"(?:\\.|[^"])*"|'(?:\\.|[^'])*'|\s*[>+~]\s*|[^]/gi)) {
+      depth += Number(/^[[(]$/.test(token)) - Number(/^[\])]$/.test(token));
+      if (!depth && token.replace(/^\s$/, " ") === separator) parts.push("");
+      else parts[parts.length - 1] += token;
+    }
+    return parts.filter((part) => part.trim());
+  }
+
+  /** As `querySelectorAll`, but `a b` also finds a `b` in a shadow root below an `a`.
+   * @param {string} css @param {ParentNode[]} roots @returns {Element[]} */
+  function query(css, roots = [document, ...shadowsIn(document)]) {
+    const found = roots.flatMap((root) => [...root.querySelectorAll(css)]);
+    for (const parts of roots.length > 1 ? split(css, ",").map((one) => split(one, " ")) : []) {
+      for (let at = 1; at < parts.length; at++) {
+        const outer = roots.flatMap((root) => [...root.querySelectorAll(parts.slice(0, at).join(" "))]);
+        found.push(...query(parts.slice(at).join(" "), [...new Set(outer.flatMap(shadowsIn))]));
+      }
+    }
+    return [...new Set(found)];
+  }
 
   /** @param {Target} target @returns {Element[]} */
   function find({ css, xpath, submitter, field }) {
@@ -129,7 +154,9 @@ async function nvst(call) {
       const [left, right] = [Math.max(box.left, view.offsetLeft), Math.min(box.right, view.offsetLeft + view.width)];
       const [top, bottom] = [Math.max(box.top, view.offsetTop), Math.min(box.bottom, view.offsetTop + view.height)];
       if (right - left < 1 || bottom - top < 1) continue;
-      const [x, y] = [Math.floor((left + right) / 2), Math.floor((top + bottom) / 2)];
+      // The middle of a label is often a link, as in "I accept the terms".
+      const isRisky = element instanceof HTMLLabelElement && element.querySelector("a");
+      const [x, y] = [Math.floor(isRisky ? left + 2 : (left + right) / 2), Math.floor((top + bottom) / 2)];
       cover = document.elementFromPoint(x, y);
       for (let inner; (inner = cover?.shadowRoot?.elementFromPoint(x, y)) && inner !== cover; ) cover = inner;
       if (reaches(cover, element)) return { at: [x - view.offsetLeft, y - view.offsetTop] };
@@ -149,12 +176,21 @@ async function nvst(call) {
     return true;
   }
 
+  /** The label of a tick box that is styled out of sight. @param {Element} element */
+  function standIn(element) {
+    const { width, right } = element.getBoundingClientRect();
+    const isShown = isVisible(element) && width > 2 && right > 0;
+    if (isShown || !isToggle(element)) return undefined;
+    return [...(/** @type {HTMLInputElement} */ (element).labels ?? [])].find(isVisible);
+  }
+
   /** The one element that a target names, and a point on it, once a person could use it.
    * @param {Target} target @returns {Promise<[Element, number[]]>} */
   async function usable(target) {
-    const [element, ...others] = find(target);
-    if (!element) throw { wait: "no element matches it" };
+    const [found, ...others] = find(target);
+    if (!found) throw { wait: "no element matches it" };
     if (others.length) throw { fail: `it matches ${others.length + 1} elements, and an action needs exactly one` };
+    const element = (call.intent === "field" && standIn(found)) || found;
     if (!isVisible(element)) throw { wait: "it is not visible" };
     // Another alignment may bring it out from under a sticky header or footer.
     for (const block of /** @type {const} */ (["center", "end", "start"])) {
@@ -162,9 +198,9 @@ async function nvst(call) {
     }
     if (!(await isStill(element)) && element.isConnected) throw { wait: "it is still moving" };
     if (!element.isConnected) throw { wait: "it keeps being replaced" };
-    if (call.intent !== "hover" && isDisabled(element)) throw { wait: "it is disabled" };
+    if (call.intent !== "hover" && isDisabled(found)) throw { wait: "it is disabled" };
     const { at, cover } = pointOn(element);
-    if (at) return [element, at];
+    if (at) return [found, at];
     const tag = cover?.outerHTML.match(/^<[^>]{0,120}>?/)?.[0];
     throw { wait: tag ? `it is covered by ${tag}` : "it is outside the viewport" };
   }
@@ -178,12 +214,25 @@ async function nvst(call) {
     /** @type {boolean | undefined} */
     let hit;
     let clicked = false;
+    // Leaving a field can add or remove a message, and so move the element from under the button
+    // that is already down. An element that moves itself when it is pressed has been hit.
+    /** @type {string | undefined} */
+    let placeAtBlur;
+    const place = () => JSON.stringify(element.getBoundingClientRect());
+    const noteBlur = () => void (placeAtBlur ??= hit && isVisible(element) ? place() : undefined);
+    addEventListener("blur", noteBlur, { capture: true, signal: listening.signal });
+    addEventListener("change", noteBlur, { capture: true, signal: listening.signal });
     /** @param {Event} event */
     const watch = (event) => {
       if (!event.isTrusted) return;
       const [first] = /** @type {Node[]} */ (event.composedPath());
       const now = element.isConnected ? element : find(call.target)[0];
       hit ??= Boolean(now) && reaches(first, now) && !isDisabled(now);
+      if (event.type === "pointerup" && placeAtBlur && isVisible(element) && place() !== placeAtBlur) {
+        const { clientX: x, clientY: y } = /** @type {PointerEvent} */ (event);
+        const { left, right, top, bottom } = element.getBoundingClientRect();
+        hit &&= reaches(first, element) || (x >= left && x <= right && y >= top && y <= bottom);
+      }
       clicked ||= event.type === "click" && reaches(first, now ?? element);
       if (!hit) event.preventDefault();
       if (!hit) event.stopImmediatePropagation();
@@ -279,6 +328,8 @@ async function nvst(call) {
 
   // Asserting
 
+  const FLAGS = /^(checked|selected|disabled|readonly|required|hidden|open|multiple|inert)$/;
+
   /** @param {Claim} claim @returns {[holds: boolean, actual: string]} */
   function examine(claim) {
     if (claim.is === "addressPart") return [location.href.includes(claim.text), location.href];
@@ -294,10 +345,13 @@ async function nvst(call) {
     if (!found.length) return [claim.is === "visibility" && !claim.visible, "(no element matches)"];
     if (claim.is === "visibility") return [found.some(isVisible) === claim.visible, String(!claim.visible)];
     /** What a field holds now is its property, not its attribute. @param {Element} element */
-    const attribute = (element) =>
-      claim.name === "value" && element.matches("input, textarea, select")
-        ? /** @type {HTMLInputElement} */ (element).value
-        : element.getAttribute(claim.name);
+    function attribute(element) {
+      const isFlag = /^(true|false)$/.test(claim.value) && FLAGS.test(claim.name);
+      if (isFlag && /^(checked|selected)$/.test(claim.name) && claim.name in element) return String(Reflect.get(element, claim.name));
+      if (isFlag) return String(element.hasAttribute(claim.name));
+      const isField = claim.name === "value" && element.matches("input, textarea, select");
+      return isField ? /** @type {HTMLInputElement} */ (element).value : element.getAttribute(claim.name);
+    }
     const values = found.map((element) => (claim.is === "text" ? textOf(element) : attribute(element)));
     const wrong = values.findIndex((value) => (value ?? "") !== (claim.is === "text" ? claim.text : claim.value));
     const which = found.length > 1 ? ` (in match ${wrong + 1} of ${found.length})` : "";
@@ -306,7 +360,7 @@ async function nvst(call) {
 
   // Steadying
 
-  /** Stops what would differ between two pictures of the same page. Gives the page's size.
+  /** Stops what would differ between two pictures of the same page. Describes the page.
    * @returns {Promise<Answer>} */
   async function steady() {
     // A constructed sheet is allowed under any content security policy.
@@ -316,9 +370,14 @@ async function nvst(call) {
       const masked = find({ css: mask });
       masked.forEach((element) => element.setAttribute("data-nvst-mask", ""));
     }
+    const everything = query("*");
+    // Or what is below the fold would not be drawn.
+    const lazy = everything.filter((element) => getComputedStyle(element).contentVisibility === "auto");
+    lazy.forEach((element) => element.setAttribute("data-nvst-draw", ""));
+    sheet.insertRule("[data-nvst-draw] { content-visibility: visible !important; contain: content !important }");
     const blot = "background: #888 !important; filter: contrast(0) !important; border-radius: 0 !important";
     sheet.insertRule(`[data-nvst-mask] { ${blot}; clip-path: inset(0) !important }`);
-    const roots = [document, ...query("*").flatMap((host) => host.shadowRoot ?? [])];
+    const roots = [document, ...shadowsIn(document)];
     memory.verdict?.();
     roots.forEach((root) => root.adoptedStyleSheets.push(sheet));
     const endless = roots.flatMap((root) => root.getAnimations()).filter((animation) => {
@@ -336,14 +395,22 @@ async function nvst(call) {
     if (document.fonts.status !== "loaded") return { wait: "fonts are still loading" };
     if (images.some((image) => !image.complete)) return { wait: "images are still loading" };
     const { scrollWidth, scrollHeight } = document.documentElement;
-    return { done: [scrollWidth, Math.max(scrollHeight, innerHeight)] };
+    /** @param {Element} element */
+    const hidesMuch = (element) =>
+      element !== document.scrollingElement &&
+      element.clientHeight > innerHeight / 2 &&
+      element.scrollHeight > element.clientHeight + 50 &&
+      /auto|scroll/.test(getComputedStyle(element).overflowY);
+    const pane = scrollHeight > innerHeight ? undefined : everything.find(hidesMuch);
+    const [response] = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("navigation"));
+    const size = [scrollWidth, Math.max(scrollHeight, innerHeight)];
+    return { done: { size, pane: pane && `<${pane.localName}>`, status: response?.responseStatus } };
   }
 
   /** @returns {Promise<Answer>} */
   async function once() {
     if (call.op === "verdict") return verdict();
-    // A download starts like a navigation, but the page stays.
-    if (memory.leaving && !call.last) return { wait: "the page is navigating" };
+    if (memory.leaving && !call.stays) return { wait: "the page is navigating" };
     memory.leaving = false;
     if (/^(chrome-error:|about:(neterror|certerror|tabcrashed))/.test(document.documentURI)) return { wait: "(the page failed to load)" };
     // On half a page, anything would seem to be absent.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::driver::{Browser, Chord, Gesture, Trouble};
@@ -11,8 +12,6 @@ use crate::text::Timeout;
 
 /// How long the page polls by itself before it reports back.
 const PATIENCE: Duration = Duration::from_millis(300);
-/// How long a checkpoint waits for requests in flight, some of which may never end.
-const NETWORK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Without its comments and indents, since it is sent with every call.
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {
@@ -52,6 +51,21 @@ pub enum Intent<'a> {
     Press(&'a Chord),
 }
 
+pub struct Picture {
+    pub png: Vec<u8>,
+    /// Why it may not show what the test is about.
+    pub doubts: Vec<String>,
+}
+
+/// What the page says of itself once it is at rest.
+#[derive(Default, Deserialize)]
+struct Rest {
+    size: Option<[f64; 2]>,
+    /// A pane that scrolls in the page's place.
+    pane: Option<String>,
+    status: Option<u16>,
+}
+
 pub struct Page<'a>(pub &'a mut Browser);
 
 impl Page<'_> {
@@ -61,11 +75,14 @@ impl Page<'_> {
 
     /// Repeats a call until it is done. A refusal is the page navigating, and is waited out.
     async fn until(&mut self, mut call: Value, deadline: Instant) -> Result<Value, Miss> {
-        let mut state = None;
+        let (mut state, mut quiet_rounds) = (None, 0);
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
             call["patience"] = json!(left.min(PATIENCE).as_millis());
-            call["last"] = left.is_zero().into();
+            // A download or a 204 starts like a navigation, but the page stays.
+            quiet_rounds = if self.0.observed().awaits_document() { 0 } else { quiet_rounds + 1 };
+            let is_over = left.is_zero() || (quiet_rounds > 2 && self.0.reports_navigation());
+            call["stays"] = (quiet_rounds > 0 && is_over).into();
             match self.call(&call).await {
                 Ok(mut answer) => match (answer["fail"].as_str(), answer["wait"].as_str()) {
                     (Some(why), _) => return Err(Miss::Never(why.into())),
@@ -155,24 +172,38 @@ impl Page<'_> {
         full_page: bool,
         masks: &[String],
         limit: Timeout,
-    ) -> Result<Vec<u8>, Miss> {
-        let (start, mut previous) = (Instant::now(), None);
-        for shots in 1.. {
-            let size = self.until(json!({"op": "steady", "masks": masks}), start + limit.0).await?;
-            let size = serde_json::from_value(size).ok().filter(|_| full_page);
-            let picture = Some(self.0.screenshot(size).await?);
-            let is_loading =
-                self.0.observed().is_loading() && start.elapsed() < NETWORK_PATIENCE.min(limit.0);
-            if picture == previous && !is_loading {
-                break;
+    ) -> Result<Picture, Miss> {
+        let (deadline, mut previous, mut shots) = (Instant::now() + limit.0, None, 0);
+        let (png, rest) = loop {
+            let rest = self.until(json!({"op": "steady", "masks": masks}), deadline).await?;
+            let (rest, is_late) =
+                (Rest::deserialize(rest).unwrap_or_default(), Instant::now() > deadline);
+            // Some requests never end, so at the deadline the picture is taken in spite of them.
+            if self.0.observed().awaited().is_some() && !is_late {
+                previous = None;
+                continue;
             }
-            if shots > 3 && start.elapsed() > limit.0 {
+            let png = self.0.screenshot(rest.size.filter(|_| full_page)).await?;
+            if previous.as_ref() == Some(&png) && (is_late || self.0.observed().awaited().is_none())
+            {
+                break (png, rest);
+            }
+            (previous, shots) = (Some(png), shots + 1);
+            if shots > 3 && is_late {
                 return Err(Miss::Late("the page keeps changing; mask what moves".into()));
             }
-            previous = picture;
-        }
+        };
         self.send(None).await?;
-        Ok(previous.unwrap_or_default())
+        let doubts = [
+            self.0.observed().awaited().map(|url| format!("{url} had not answered within {limit}")),
+            rest.status
+                .filter(|status| *status >= 400)
+                .map(|status| format!("the page is a {status}")),
+            rest.pane
+                .filter(|_| full_page)
+                .map(|pane| format!("{pane} scrolls, and only its visible part is pictured")),
+        ];
+        Ok(Picture { png, doubts: doubts.into_iter().flatten().collect() })
     }
 
     /// Whether the page's thread is free to answer.

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::Settings;
 use super::driver::Gesture;
-use super::page::{Intent, Miss, Page};
+use super::page::{Intent, Miss, Page, Picture};
 use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
 use crate::engine::{AssertionDetails, Reason};
 use crate::text::{self, Timeout};
@@ -23,8 +23,8 @@ pub struct Steps<'a> {
     pub settings: &'a Settings,
     /// The step under way, which is what a timeout interrupts.
     pub place: String,
-    /// Each checkpoint's name and PNG.
-    pub checkpoints: Vec<(String, Vec<u8>)>,
+    /// Each checkpoint's name and picture.
+    pub checkpoints: Vec<(String, Picture)>,
 }
 
 impl Steps<'_> {

@@ -46,7 +46,7 @@ impl<'a> Visit<'a> {
         let picture = async {
             match Page(browser).steady_picture(true, &settings.masks, settings.step_timeout).await {
                 Err(Miss::Late(_)) => Ok(browser.screenshot(None).await?),
-                other => other,
+                other => other.map(|picture| picture.png),
             }
         };
         within(settings, self.route, picture).await

@@ -158,7 +158,7 @@ pub struct Attempt {
     /// The end of the check's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
-    /// What the agent said.
+    /// What the agent said, or what a picture may have missed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
     #[serde(default, skip_serializing_if = "is_zero")]

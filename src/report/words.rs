@@ -68,6 +68,11 @@ pub fn kind(attempt: &Attempt) -> String {
     reason.map_or_else(|| attempt.status.to_string(), |reason| reason.to_string())
 }
 
+/// Whose the notes are. Those on pictures are our own.
+pub fn author(attempt: &Attempt) -> &'static str {
+    if attempt.agent_calls > 0 && attempt.checkpoints.is_empty() { "Agent" } else { "Note" }
+}
+
 /// An attempt's command, the end of its output and the agent's notes, as plain lines.
 pub fn evidence(attempt: &Attempt, lines: usize) -> String {
     let mut parts =
@@ -91,9 +96,9 @@ pub fn evidence(attempt: &Attempt, lines: usize) -> String {
         let screenshot = attempt.artifacts.iter().flat_map(|artifacts| &artifacts.screenshot_path);
         parts.extend(screenshot.map(|path| format!("screenshot: {path}")));
     }
-    parts.extend(
-        attempt.notes.iter().map(|notes| format!("agent: {}", text::one_line(notes, lines * 40))),
-    );
+    parts.extend(attempt.notes.iter().map(|notes| {
+        format!("{}: {}", author(attempt).to_lowercase(), text::one_line(notes, lines * 40))
+    }));
     parts.join("\n")
 }
 

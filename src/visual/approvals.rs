@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Checkpoint, Kind, TestId};
+use crate::engine::{Checkpoint, Kind, Results, TestId};
 use crate::error::{Error, Exit, Result};
 use crate::project::Project;
 use crate::project::json::Document;
@@ -66,8 +66,10 @@ pub fn approve(project: &Project, names: &[String]) -> Result<Exit> {
         .into_iter()
         .rev()
         .filter_map(|id| read_results(&Format::Json.path_in(&store.run_path(&id))).ok()?);
+    // A run that stopped before it compared anything takes nothing back.
+    let is_judged = |results: &Results| results.is_green() || !results.results.is_empty();
     let last = reports
-        .find(|results| results.kind == Kind::VisualTests && !results.results.is_empty())
+        .find(|results| results.kind == Kind::VisualTests && is_judged(results))
         .ok_or_else(|| {
             Error::invalid("there is no visual run to approve")
                 .hint("Run `nvst execute visual-tests`, and look at its report.")
@@ -109,8 +111,9 @@ pub fn approve(project: &Project, names: &[String]) -> Result<Exit> {
     file.approvals.dedup();
     write::json(&path(project), Durability::Synced, &file)?;
     console::say(format_args!(
-        "Approved {}. Commit {}.",
+        "Approved {} of run {}. Commit {}.",
         labels.join(", "),
+        last.run_id,
         text::path(&path(project))
     ));
     Ok(Exit::Passed)

@@ -25,6 +25,8 @@ pub enum Camera {
 pub struct Shots {
     pub pictures: Vec<(String, PathBuf)>,
     pub failure: Option<Attempt>,
+    /// Why the pictures may not show what the test is about.
+    pub doubts: Option<String>,
 }
 
 pub struct Capture<'a> {
@@ -49,9 +51,9 @@ impl Executor for Capture<'_> {
         let (attempt, stop) = match self.camera {
             Camera::Browser(suites, settings) => {
                 let played = Player { settings, base }.play(seat, suites.case(turn.test)).await?;
-                for (name, png) in &played.checkpoints {
+                for (name, picture) in &played.checkpoints {
                     let path = folder.join(format!("checkpoint-{}.png", text::file_name(name)));
-                    write::bytes(&path, png)?;
+                    write::bytes(&path, &picture.png)?;
                     pictures.push((name.clone(), path));
                 }
                 played.record(self.project, &folder)
@@ -68,7 +70,8 @@ impl Executor for Capture<'_> {
             }
         };
         let failure = Some(attempt.clone()).filter(|attempt| !attempt.status.is_pass());
-        self.shots.borrow_mut().insert(turn.test.index, Shots { pictures, failure });
+        let shots = Shots { pictures, failure, doubts: attempt.notes.clone() };
+        self.shots.borrow_mut().insert(turn.test.index, shots);
         Ok(Outcome { attempt, stop: stop.or(self.site.require_alive().err()) })
     }
 }

@@ -47,6 +47,8 @@ impl Executor for Evaluator<'_> {
             .map(|error| error.message.clone())
             .or_else(|| base.failure.as_ref()?.message.clone());
         let mut attempt = current.failure.clone().unwrap_or_default();
+        attempt.notes = current.doubts.clone().or_else(|| base.doubts.clone());
+        attempt.notes.iter().for_each(|doubts| turn.notice(doubts));
         attempt.baseline_available = Some(base_error.is_none());
         if current.failure.is_some() || base.pictures.len() + current.pictures.len() == 0 {
             attempt.message.get_or_insert_with(|| "the test took no checkpoint".into());
@@ -121,6 +123,8 @@ impl Evaluator<'_> {
                 let difference = checkpoint.diff_metrics.clone().unwrap_or_default().to_string();
                 if excerpts.is_some() {
                     Evaluation::open(&difference)
+                } else if checkpoint.hashes[0] != checkpoint.hashes[1] {
+                    Evaluation::settled(true, "no difference above the threshold", Judge::Pixels)
                 } else {
                     Evaluation::settled(true, &difference, Judge::Pixels)
                 }
@@ -150,7 +154,7 @@ impl Evaluator<'_> {
     ) -> Result<Option<(Vec<PathBuf>, bool)>> {
         let options = image::Options {
             threshold: self.project.config.visual.threshold.0,
-            include_aa: false,
+            include_aa: self.project.config.visual.include_aa,
             align: true,
         };
         let (diff, picture) = (folder.join("diff.png"), folder.join("diff.png"));

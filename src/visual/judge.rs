@@ -42,16 +42,20 @@ pub fn prompt(
 
 /// `saw_all` says whether the pictures that the agent was given held every change.
 pub fn evaluate(message: &str, prompt: &str, auto_pass: f64, saw_all: bool) -> Evaluation {
+    let mut has_objected = false;
     let found = answer::last_object(answer::without_echo(message, prompt), |object, source| {
-        Opinion::deserialize(Value::Object(object.clone()))
-            .ok()
-            .filter(|_| !prompt.contains(source))
+        let opinion = Opinion::deserialize(Value::Object(object.clone())).ok()?;
+        has_objected |= !opinion.pass;
+        Some(opinion).filter(|_| !prompt.contains(source))
     });
     let Some((Opinion { pass, confidence, reason }, _)) =
         found.filter(|(opinion, _)| (0.0..=1.0).contains(&opinion.confidence))
     else {
         return Evaluation::open("the agent gave no usable answer");
     };
+    if pass && has_objected {
+        return Evaluation::open("the agent both failed and passed it");
+    }
     let unseen = if pass && !saw_all { " (The agent was not shown every change.)" } else { "" };
     let stands = if pass { saw_all && confidence >= auto_pass } else { confidence >= AUTO_FAIL };
     Evaluation {
@@ -81,6 +85,12 @@ mod tests {
             let message = format!(r#"I think {{"pass": {pass}, "confidence": {confidence}}}"#);
             assert_eq!(evaluate(&message, "", 0.95, saw_all).status(), status, "{message}");
         }
+    }
+
+    #[test]
+    fn a_fail_is_not_undone_by_a_later_pass() {
+        let both = r#"{"pass": false, "confidence": 1}; a pass is {"pass": true, "confidence": 1}"#;
+        assert_eq!(evaluate(both, "", 0.95, true).status(), NeedsReview);
     }
 
     #[test]

@@ -33,6 +33,7 @@ pub struct VisualConfig {
     pub base_branch: Option<String>,
     auto_pass: Fraction,
     threshold: Fraction,
+    include_aa: bool,
 }
 
 impl Default for VisualConfig {
@@ -45,7 +46,9 @@ impl Default for VisualConfig {
             masks: Vec::new(),
             base_branch: None,
             auto_pass: Fraction(0.95),
-            threshold: Fraction(crate::image::THRESHOLD),
+            // Stricter than `nvst compare`, whose pictures may come from different machines.
+            threshold: Fraction(0.02),
+            include_aa: true,
         }
     }
 }

@@ -59,6 +59,7 @@ pub async fn load(
     guard: &Guard,
 ) -> Result<Specs> {
     let (mut specs, mut sources) = (Specs::default(), HashMap::new());
+    crate::browser::load::warn_of_nested(folder, &[]);
     for (spec, intent) in markdown(folder)? {
         let (saved, hash) = (spec.with_extension(SAVED), text::hash(intent.trim()));
         if Document::optional(&saved)?.is_none_or(|suite| suite.value["specHash"] != *hash) {

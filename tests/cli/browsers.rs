@@ -36,7 +36,7 @@ fn conforms(browser: &str, times: usize) {
         project
             .nvst(&format!("{RUN} --retry-on-fail 0 --browser {browser}"))
             .exits(0)
-            .says(&["21 passed"]);
+            .says(&["25 passed"]);
         project.assert_nothing_is_left();
     }
 }
@@ -49,6 +49,7 @@ fn fails_with_evidence(browser: &str) {
         case("invalid", "plain", click("#go", expects("visibility", "a[", "false"))),
         case("missing", "plain", click("#go", expects("text-content", "#nowhere", ""))),
         case("prefix", "link", click("a", expects("url-match", "", "/"))),
+        case("slow-page", "slow", click("#slow", expects("visibility", "h1", "false"))),
         case("old-page", "link", click("a", expects("visibility", "h1", "false"))),
     ]));
     let ran = project.nvst(&format!("{RUN} --retry-on-fail 0 --browser {browser}")).exits(1);

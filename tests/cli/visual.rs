@@ -291,3 +291,55 @@ fn the_base_has_its_submodules_as_they_were() {
     run(&project, "none").exits(1);
     assert_eq!(first(&project)["status"], "needs_review");
 }
+
+/// Commits `page`, and has one checkpoint taken of it after `edit`.
+fn edited_page(page: &str, edit: &str, path: &str) -> Project {
+    let project = shop();
+    let steps =
+        json!([{"action": "navigation", "selector": path}, {"action": "checkpoint", "name": "a"}]);
+    project.sh("rm tests/visual/*");
+    project
+        .write(SUITE, json!({"name": "s", "testCases": [{"id": "t", "steps": steps}]}).to_string());
+    project.write("index.html", format!("<!doctype html>{page}"));
+    project.write("price.txt", "$13");
+    project
+        .sh(&format!("git add -A && git commit -qm page && sed -i '{edit}' index.html price.txt"));
+    project
+}
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
+fn late_faint_and_lazily_drawn_changes_are_seen() {
+    let late = "<p id=p>Loading</p><script>fetch('price.txt?slow').then(r => r.text()).then(t => p.append(t))</script>";
+    for (page, edit) in [
+        (late, "s/13/18/"),
+        ("<p style='background: #dcfce7'>Saved", "s/dcfce7/fee2e2/"),
+        ("<p style='font: 12px sans-serif'>1.000", "s/1[.]0/1,0/"),
+        ("<p style='height: 5000px'></p><p style='content-visibility: auto'>$13", "s/13/18/"),
+    ] {
+        let project = edited_page(page, edit, "/");
+        run(&project, "none").exits(1);
+        assert_eq!(first(&project)["status"], "needs_review", "{page}");
+    }
+}
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
+fn what_a_picture_may_have_missed_is_pointed_out() {
+    let pane = "<body style='margin: 0'><main style='height: 100vh; overflow: auto'><p style='height: 3000px'>";
+    for (page, path, doubt) in [
+        (pane, "/", "<main> scrolls"),
+        ("", "/mistyped", "the page is a 404"),
+        (
+            "<script>fetch('price.txt?slow')</script>",
+            "/",
+            "price.txt?slow had not answered within 1s",
+        ),
+    ] {
+        let project = edited_page(page, "s/13/18/", path);
+        project.write(CONFIG, "[browser]\nserve = 'serve'\nstep-timeout = '1s'");
+        project.write("tests/visual/more/cart.md", "Checkpoint: cart");
+        run(&project, "none").exits(0).says(&[doubt, "more/cart.md is not run"]);
+        assert_has(first(&project)["notes"].as_str().unwrap(), &[doubt]);
+    }
+}

@@ -238,11 +238,15 @@ fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
         "Runtime.exceptionThrown" => {
             observed.console("uncaught", &describe_exception(&params["exceptionDetails"]))
         }
-        "Network.requestWillBeSent" => observed.request(
-            id,
-            text(&params["request"]["method"]),
-            text(&params["request"]["url"]),
-        ),
+        // The response to a worker's script, which has no loader, is told to the worker alone.
+        "Network.requestWillBeSent" if params["loaderId"] != "" => {
+            let request = &params["request"];
+            observed.request(id, text(&request["method"]), text(&request["url"]));
+            if params["type"] == "Document" {
+                observed.navigation(id);
+            }
+        }
+        "Page.frameNavigated" if params["frame"]["parentId"].is_null() => observed.new_document(),
         "Network.responseReceived" => observed.response(id, params["response"]["status"].as_u64()),
         "Network.loadingFailed" => observed.response(id, (params["canceled"] != true).then_some(0)),
         "Inspector.targetCrashed" | "Inspector.detached" => observed.crashed = true,

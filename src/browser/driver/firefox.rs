@@ -159,7 +159,10 @@ fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
         }
         "log.entryAdded" => observed.console(text(&params["level"]), text(&params["text"])),
         "network.beforeRequestSent" => {
-            observed.request(id, text(&request["method"]), text(&request["url"]))
+            observed.request(id, text(&request["method"]), text(&request["url"]));
+            if !params["navigation"].is_null() {
+                observed.navigation(id);
+            }
         }
         "network.responseStarted" | "network.responseCompleted" => {
             observed.response(id, params["response"]["status"].as_u64())

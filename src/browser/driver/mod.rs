@@ -100,6 +100,11 @@ impl Browser {
         each!(self, browser => browser.screenshot(page).await)
     }
 
+    /// Whether a navigation's request is among those that are observed.
+    pub fn reports_navigation(&self) -> bool {
+        !matches!(self, Self::Webkit(_))
+    }
+
     pub fn observed(&mut self) -> &mut Observed {
         each!(self, browser => browser.observed())
     }

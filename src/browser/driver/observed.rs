@@ -1,6 +1,6 @@
 //! What a page logs and which of its requests fail, within bounds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::engine::FailedRequest;
 use crate::text;
@@ -17,6 +17,8 @@ pub struct Observed {
     pub failed_requests: Vec<FailedRequest>,
     /// Requests in flight, by the browser's id for them.
     pending: HashMap<String, FailedRequest>,
+    /// Those of them that ask for a new document.
+    documents: HashSet<String>,
     /// The browser's name for our page. Events of other pages are passed over.
     pub(super) page: String,
     pub(super) crashed: bool,
@@ -48,6 +50,16 @@ impl Observed {
         }
     }
 
+    pub(super) fn navigation(&mut self, id: &str) {
+        self.documents.retain(|earlier| self.pending.contains_key(earlier));
+        self.documents.insert(id.into());
+    }
+
+    /// Browsers do not always tell of the requests that a page which is gone left open.
+    pub(super) fn new_document(&mut self) {
+        self.pending.retain(|id, _| self.documents.contains(id));
+    }
+
     /// Ends a request. The status is 0 if it failed, and `None` if the page called it off.
     pub(super) fn response(&mut self, id: &str, status: Option<u64>) {
         if let Some(request) = self.pending.remove(id)
@@ -65,7 +77,12 @@ impl Observed {
         ids.iter().for_each(|id| self.response(id, Some(0)));
     }
 
-    pub fn is_loading(&self) -> bool {
-        !self.pending.is_empty()
+    /// The URL of a request that has had no response yet.
+    pub fn awaited(&self) -> Option<&str> {
+        self.pending.values().map(|request| &*request.url).min()
+    }
+
+    pub fn awaits_document(&self) -> bool {
+        self.documents.iter().any(|id| self.pending.contains_key(id))
     }
 }
