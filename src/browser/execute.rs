@@ -27,7 +27,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The selected cases: those marked `skip`, and those to run. Only a shard may have none to run.
+    /// The selected cases: those marked `skip`, and those to run. Only a shard may have none.
     pub fn select_cases<'a>(&self, suites: &'a Suites) -> Result<[Vec<&'a Test>; 2]> {
         let selected = self.select(&suites.tests(), |test| &suites.case(test).tags)?;
         let (skipped, due): (Vec<_>, Vec<_>) =

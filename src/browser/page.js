@@ -95,6 +95,7 @@ async function nvst(call) {
     const ways = [
       () => fields.filter((field) => field.name === name),
       () => fields.filter((field) => labels(field).some((label) => collapse(label) === collapse(name))),
+      () => fields.filter((field) => labels(field).some((label) => collapse(label).replace(/[\s*:]+$/, "") === collapse(name))),
       () => fields.filter((_, at) => name === `field-${at}`),
       () => (CSS.supports(`selector(${name})`) ? /** @type {HTMLInputElement[]} */ (query(name)) : []),
     ];
@@ -141,10 +142,12 @@ async function nvst(call) {
   }
 
   /** Whether input that lands on `hit` reaches `element`. @param {Node | null} hit @param {Element} element */
-  const reaches = (hit, element) =>
-    [element.closest("button, a") ?? element, ...(/** @type {HTMLInputElement} */ (element).labels ?? [])].some(
-      (receiver) => isWithin(hit, receiver),
-    );
+  function reaches(hit, element) {
+    const receivers = [element.closest("button, a") ?? element, ...(/** @type {HTMLInputElement} */ (element).labels ?? [])];
+    // Text in a slot counts as its host's.
+    const texts = [...element.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes());
+    return receivers.some((receiver) => isWithin(hit, receiver)) || texts.some((text) => text instanceof Text && text.parentNode === hit);
+  }
 
   /** @param {Element} element @returns {{at?: number[], cover?: Element | null}} */
   function pointOn(element) {
@@ -156,10 +159,13 @@ async function nvst(call) {
       if (right - left < 1 || bottom - top < 1) continue;
       // The middle of a label is often a link, as in "I accept the terms".
       const isRisky = element instanceof HTMLLabelElement && element.querySelector("a");
-      const [x, y] = [Math.floor(isRisky ? left + 2 : (left + right) / 2), Math.floor((top + bottom) / 2)];
-      cover = document.elementFromPoint(x, y);
-      for (let inner; (inner = cover?.shadowRoot?.elementFromPoint(x, y)) && inner !== cover; ) cover = inner;
-      if (reaches(cover, element)) return { at: [x - view.offsetLeft, y - view.offsetTop] };
+      // A placeholder or an icon may lie over part of a field.
+      for (const across of isRisky ? [0.02] : call.intent === "fill" || call.intent === "field" ? [0.5, 0.9, 0.1] : [0.5]) {
+        const [x, y] = [Math.floor(left + (right - left) * across), Math.floor((top + bottom) / 2)];
+        cover = document.elementFromPoint(x, y);
+        for (let inner; (inner = cover?.shadowRoot?.elementFromPoint(x, y)) && inner !== cover; ) cover = inner;
+        if (reaches(cover, element)) return { at: [x - view.offsetLeft, y - view.offsetTop] };
+      }
     }
     return { cover };
   }
@@ -190,6 +196,8 @@ async function nvst(call) {
     const [found, ...others] = find(target);
     if (!found) throw { wait: "no element matches it" };
     if (others.length) throw { fail: `it matches ${others.length + 1} elements, and an action needs exactly one` };
+    // Keys reach the page whatever lies over it.
+    if (call.intent === "press" && found.matches("body, html")) return [found, []];
     const element = (call.intent === "field" && standIn(found)) || found;
     if (!isVisible(element)) throw { wait: "it is not visible" };
     // Another alignment may bring it out from under a sticky header or footer.

@@ -92,7 +92,7 @@ impl Shell {
         commands.all(|command| command.as_simple().is_some_and(|simple| self.shows(simple)))
     }
 
-    /// `-e` overlooks `! a` and the `a` of `a && b`, unless the statement is the one that `decides`.
+    /// `-e` overlooks `! a` and the `a` of `a && b`, unless that statement `decides`.
     fn lost_failure(self, script: &Script, decides: bool) -> Option<&'static str> {
         script.iter().enumerate().find_map(|(at, statement)| {
             let is_heard = script.get(at + 1).map_or(decides, reads_status);

@@ -136,7 +136,7 @@ impl VisualArgs {
             .find_map(Option::clone);
         let serve = serve.ok_or_else(|| {
             Error::invalid("visual tests need a command that serves the app")
-                .hint("Pass --serve COMMAND, or set `serve` under [visual] in .agents/nvst.toml. It gets PORT.")
+                .hint("Pass --serve COMMAND, or set `serve` under [visual] in .agents/nvst.toml.")
         })?;
         let options = visual::Options {
             agent,

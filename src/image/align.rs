@@ -91,7 +91,8 @@ mod tests {
 
         #[test]
         fn every_row_is_used_once_and_in_order(
-            base in prop::collection::vec(0..12_u64, 1..20), current in prop::collection::vec(0..12_u64, 1..20),
+            base in prop::collection::vec(0..12_u64, 1..20),
+            current in prop::collection::vec(0..12_u64, 1..20),
         ) {
             let plain = straight(base.len(), current.len());
             let pairs = better_than(&plain, &base, &current).unwrap_or(plain);

@@ -81,7 +81,7 @@ impl<const CHANNELS: usize> Patch<'_, CHANNELS> {
         self.edge(x, y) + self.neighbours(x, y).filter(|(.., pixel)| *pixel == own).count() > 2
     }
 
-    /// Whether the pixel lies on a slope from darker to lighter, one end of which is flat in both images.
+    /// Whether the pixel lies on a slope of brightness, one end of which is flat in both images.
     pub fn is_antialiased(&self, other: &Self, x: usize, position: usize) -> bool {
         let (own, mut level) = (widen(self.rows[MIDDLE][x]), self.edge(x, MIDDLE));
         let (mut lightest, mut darkest) = ((0.0, None), (0.0, None));

@@ -242,12 +242,16 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn any_text_loads_or_names_the_file(text in r#"(\{"automatedTests":)?([\[\]{}",:/*\\]|\PC){0,40}"#) {
+        fn any_text_loads_or_names_the_file(
+            text in r#"(\{"automatedTests":)?([\[\]{}",:/*\\]|\PC){0,40}"#,
+        ) {
             prop_assert!(parse(text).err().is_none_or(|error| error.message.contains("plan.json")));
         }
 
         #[test]
-        fn no_entry_is_lost_or_left_with_nothing_to_check(entries in prop::collection::vec(any_json(), 0..3)) {
+        fn no_entry_is_lost_or_left_with_nothing_to_check(
+            entries in prop::collection::vec(any_json(), 0..3),
+        ) {
             match parse(json!({"automatedTests": entries}).to_string()) {
                 Ok(plan) => {
                     prop_assert!(!plan.cases.is_empty() && plan.cases.len() == entries.len());

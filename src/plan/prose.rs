@@ -8,18 +8,19 @@ const PROSE_WORDS: &str = "the is are was were be been that should must shall wh
     with without";
 
 /// First words that make a command whether or not they are installed here.
-const RUNNERS: &str = "bash bats bun bundle bunx cargo cd cmake composer ctest deno docker dotnet \
-    echo eslint exit export false git go gradle grep jest just make mix mocha mvn mypy node npm npx \
-    nvst php phpunit pip playwright pnpm poetry printf pytest python python3 rake rspec ruby ruff sh \
-    sleep swift tox true tsc uv vitest yarn zig";
+const RUNNERS: &str = "bash bats bun bundle bunx cargo cd cmake composer ctest deno docker \
+    dotnet echo eslint exit export false git go gradle grep jest just make mix mocha mvn mypy \
+    node npm npx nvst php phpunit pip playwright pnpm poetry printf pytest python python3 rake \
+    rspec ruby ruff sh sleep swift tox true tsc uv vitest yarn zig";
 
 /// First words of English instructions. Some are programs too.
-const VERBS: &str = "add assert build call cancel check clear click close compare confirm convert \
-    copy create cut delete display edit enable ensure enter expand fetch file find fold format halt \
-    import inspect install join kill last link list load log login logout look mail mount move open \
-    paste ping poweroff print read reboot reject remove rename replace reset restart run save search \
-    see select send set show shutdown sign sort split start stop submit sum sync test time touch try \
-    type unlink update upload use user users validate verify view visit wait watch write";
+const VERBS: &str = "add assert build call cancel check clear click close compare confirm \
+    convert copy create cut delete display edit enable ensure enter expand fetch file find fold \
+    format halt import inspect install join kill last link list load log login logout look mail \
+    mount move open paste ping poweroff print read reboot reject remove rename replace reset \
+    restart run save search see select send set show shutdown sign sort split start stop submit \
+    sum sync test time touch try type unlink update upload use user users validate verify view \
+    visit wait watch write";
 
 fn among(words: &str, word: &str) -> bool {
     words.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
@@ -86,7 +87,7 @@ fn reads_as_sentence(bare: &str, words: &[&str]) -> bool {
         "tests specs docs examples scripts packages workspaces benches rails pods status";
     let is_verb =
         |word: &&str| pattern!("^[a-z]{2,}[a-rt-z]s$").is_match(word) && !among(NOUNS, word);
-    // A runner's last word may be anything, as in `npm run checks`. Not so for one that cannot fail.
+    // A runner's last word may be anything, as in `npm run checks`, if the runner can fail.
     let is_runner = among(RUNNERS, words[0]) && !among("echo export printf sleep true", words[0]);
     let end = words.len() - usize::from(is_runner || words[0].contains('='));
     let ends_as_claim = words.last().is_some_and(|last| {

@@ -98,7 +98,8 @@ fn starter_state(approved: bool) -> Value {
 fn starter_plan(commands: &[String], path: &str) -> Value {
     let test = |(at, command): (usize, &String)| {
         let description = format!("The project's tests pass: {command}");
-        json!({"id": format!("TC-{}", at + 1), "description": description, "command": command, "timeout": "10m"})
+        let id = format!("TC-{}", at + 1);
+        json!({"id": id, "description": description, "command": command, "timeout": "10m"})
     };
     let mut tests: Vec<_> = commands.iter().enumerate().map(test).collect();
     if tests.is_empty() {
@@ -107,5 +108,10 @@ fn starter_plan(commands: &[String], path: &str) -> Value {
             json!({"id": "TC-1", "description": description, "command": format!("test -f {path}")}),
         );
     }
-    json!({"scope": [], "environmentData": [], "automatedTests": tests, "exploratoryManualTests": []})
+    json!({
+        "scope": [],
+        "environmentData": [],
+        "automatedTests": tests,
+        "exploratoryManualTests": [],
+    })
 }

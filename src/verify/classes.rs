@@ -32,10 +32,8 @@ pub fn is_test(path: &str) -> bool {
 
 pub fn is_never_e2e(path: &str) -> bool {
     static OTHERS: LazyLock<GlobSet> = LazyLock::new(|| {
-        set(
-            "*.d.ts *.md README* docs/** .eslintrc* .prettierrc* tsconfig*.json .gitignore **/.github/** \
-             *.lock package-lock.json pnpm-lock.yaml",
-        )
+        set("*.d.ts *.md README* docs/** .eslintrc* .prettierrc* tsconfig*.json .gitignore \
+             **/.github/** *.lock package-lock.json pnpm-lock.yaml")
     });
     is_test(path) || OTHERS.is_match(path)
 }

@@ -8,10 +8,16 @@ use crate::engine::{Attempt, Reason, Status};
 use crate::text;
 
 /// Not valid JSON, so that repeating it answers nothing.
-pub const FORMAT: &str = "End with one JSON object: {\"findings\": [{\"severity\": <\"critical\", \"high\", \
-    \"medium\" or \"low\">, \"page\": <the file and line, or the page's path>, \"viewport\": <for a page: \
-    \"desktop\" or \"phone\">, \"check\": <its kind>, \"impact\": <what goes wrong>, \"fix\": <what to do>}]}. \
-    The list may be empty.";
+pub const FORMAT: &str = r#"End with one JSON object. Its list may be empty.
+
+{"findings": [{
+  "severity": <"critical", "high", "medium" or "low">,
+  "page": <the file and line, or the page's path>,
+  "viewport": <for a page: "desktop" or "phone">,
+  "check": <its kind>,
+  "impact": <what goes wrong>,
+  "fix": <what to do>
+}]}"#;
 
 /// The worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

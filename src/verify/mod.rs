@@ -95,7 +95,7 @@ enum Next {
     Exit(Exit),
     /// The user has had end-to-end tests written, and wants them run.
     RunQueue,
-    /// The quality checks have failed, and the user wants a run with the fixer, or one without them.
+    /// The quality checks have failed. The user wants a run with the fixer, or one without them.
     Fix,
     SkipQuality,
 }

@@ -1,4 +1,4 @@
-//! A JSON file that other tools write too. Unknown keys are kept, and a broken file is never replaced.
+//! A JSON file that other tools write too. Unknown keys are kept; a broken file is not replaced.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,8 @@ impl SharedFile {
     }
 
     pub fn state(root: &Path) -> Result<Self> {
-        let seed = json!({"sessionId": format!("nvst-{:08x}", fastrand::u32(..)), "lastHeartbeat": Timestamp::now()});
+        let id = format!("nvst-{:08x}", fastrand::u32(..));
+        let seed = json!({"sessionId": id, "lastHeartbeat": Timestamp::now()});
         let state = Self::open(root.join(STATE), seed)?;
         // What we would write into must have the shape that we expect, or it would be lost.
         let objects = [

@@ -151,7 +151,10 @@ pub fn outcome(
             }
         };
         let mut report = as_json(context, changes, plan);
-        let shown = |step: &Step| json!({"name": step.id, "status": step.standing, "attempts": attempts(step)});
+        let shown = |step: &Step| {
+            let Step { id, standing, .. } = step;
+            json!({"name": id, "status": standing, "attempts": attempts(step)})
+        };
         report["steps"] = steps.iter().map(shown).collect();
         (report["verified"], report["queued"], report["nextActions"]) =
             (is_verified.into(), Queue::E2e.size(&state).into(), actions.into());

@@ -56,10 +56,12 @@ impl Brand {
             Self::Webkit => "webkit2gtk-driver xvfb",
         };
         names.iter().find_map(|name| process::find(name, root)).ok_or_else(|| {
-            Error::blocked(format!("{self} is not installed: no program `{}`", names[0])).hint(format!(
-                "Install it (on Debian: `apt-get install {packages}`), or give its path as `{self}` \
-                 under [browser] in .agents/nvst.toml."
-            ))
+            Error::blocked(format!("{self} is not installed: no program `{}`", names[0])).hint(
+                format!(
+                    "Install it (on Debian: `apt-get install {packages}`), or give its path as \
+                 `{self}` under [browser] in .agents/nvst.toml."
+                ),
+            )
         })
     }
 }

@@ -27,7 +27,8 @@ const FLAGS: [&str; 20] = [
     "--disable-renderer-backgrounding",
     "--disable-back-forward-cache",
     // Each attempt has a context of its own, which a spare process would not belong to.
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,PaintHolding,RenderDocument,SpareRendererForSitePerProcess",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,PaintHolding,\
+     RenderDocument,SpareRendererForSitePerProcess",
     "--password-store=basic",
     "--use-mock-keychain",
     // Screenshots must not depend on the display, or on what was painted before.
@@ -103,7 +104,12 @@ impl Chromium {
             commands.push(("Emulation.setTouchEmulationEnabled", json!({"enabled": true})));
         }
         let Device { width, height, scale, mobile } = device;
-        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": scale, "mobile": mobile.is_some()});
+        let metrics = json!({
+            "width": width,
+            "height": height,
+            "deviceScaleFactor": scale,
+            "mobile": mobile.is_some(),
+        });
         commands.push(("Emulation.setDeviceMetricsOverride", metrics));
         self.batch(commands).await
     }
@@ -253,9 +259,9 @@ fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
         "Page.javascriptDialogOpening" => {
             observed.console("dialog", text(&params["message"]));
             let accept = json!({"accept": true, "promptText": text(&params["defaultPrompt"])});
-            return Some(
-                json!({"method": "Page.handleJavaScriptDialog", "params": accept, "sessionId": observed.page}),
-            );
+            let mut reply = command("Page.handleJavaScriptDialog", accept);
+            reply["sessionId"] = observed.page.as_str().into();
+            return Some(reply);
         }
         _ => {}
     }

@@ -126,9 +126,9 @@ impl Firefox {
 
     pub async fn screenshot(&mut self, page: Option<[f64; 2]>) -> Reply<Vec<u8>> {
         let origin = if page.is_some() { "document" } else { "viewport" };
-        decode_png(
-            &self.call("browsingContext.captureScreenshot", json!({"origin": origin})).await?["data"],
-        )
+        let shot =
+            self.call("browsingContext.captureScreenshot", json!({"origin": origin})).await?;
+        decode_png(&shot["data"])
     }
 
     pub fn observed(&mut self) -> &mut Observed {

@@ -115,15 +115,23 @@ impl Gesture<'_> {
         let key = |kind: &str, key: char| json!({"type": kind, "value": key});
         let keys: Vec<_> = match self {
             Self::Move([x, y]) | Self::Click([x, y]) => {
-                let mut actions = vec![
-                    json!({"type": "pointerMove", "x": x.floor() as i64, "y": y.floor() as i64, "duration": 0}),
-                ];
+                let mut actions = vec![json!({
+                    "type": "pointerMove",
+                    "x": x.floor() as i64,
+                    "y": y.floor() as i64,
+                    "duration": 0,
+                })];
                 if matches!(self, Self::Click(_)) {
                     actions.extend(
                         ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0})),
                     );
                 }
-                return json!([{"type": "pointer", "id": "mouse", "parameters": {"pointerType": "mouse"}, "actions": actions}]);
+                return json!([{
+                    "type": "pointer",
+                    "id": "mouse",
+                    "parameters": {"pointerType": "mouse"},
+                    "actions": actions,
+                }]);
             }
             Self::Type(text) => {
                 let keys = text.chars().map(|c| if c == '\n' { '\u{e006}' } else { c });

@@ -98,7 +98,8 @@ impl Webkit {
 
     pub async fn eval(&mut self, expression: &str) -> Reply<Value> {
         let script = format!(
-            "{RECORDER}\nconst before = takeRecord();\nreturn ({expression}).then((answer) => [answer, [...before, ...takeRecord()]]);"
+            "{RECORDER}\nconst before = takeRecord();\n\
+             return ({expression}).then((answer) => [answer, [...before, ...takeRecord()]]);"
         );
         let mut reply = self.session()?.execute(&script, Vec::new()).await?;
         for entry in reply[1].as_array().into_iter().flatten() {
