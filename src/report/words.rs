@@ -77,8 +77,11 @@ pub fn author(attempt: &Attempt) -> &'static str {
 pub fn evidence(attempt: &Attempt, lines: usize) -> String {
     let mut parts =
         Vec::from_iter(attempt.command.iter().map(|c| format!("$ {}", text::head(c, 2000))));
-    let output = attempt.output.iter().map(|output| text::tail(output, lines, lines * 130));
-    parts.extend(output.filter(|end| !end.is_empty()).map(|end| text::indent(end, "| ")));
+    // Node's own stack frames would push its message out of sight.
+    let own_frames = text::pattern!(r"(?m)^ +at .*\bnode:internal/.*\n");
+    let output = own_frames.replace_all(attempt.output.as_deref().unwrap_or_default(), "");
+    let end = text::tail(&output, lines, lines * 130);
+    parts.extend((!end.is_empty()).then(|| text::indent(end, "| ")));
     // A suite that is a plan's check has told all this in its output.
     if let Some(error) = attempt.error.as_ref().filter(|_| attempt.output.is_none()) {
         parts.push(error.stack.clone());

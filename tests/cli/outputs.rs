@@ -172,3 +172,11 @@ fn what_a_killed_run_was_writing_is_swept_up() {
     project.run("none").exits(0);
     assert_eq!(project.sh("ls -A .agents/flow | grep tmp"), ".nvst-tmp-young\n");
 }
+
+#[test]
+fn nodes_own_stack_frames_do_not_hide_its_message() {
+    let frames = "yes '    at run (node:internal/main:1:1)' | head -30";
+    let command = format!("echo 'Error: 4 is not' 5; echo '    at a.js:1:2'; {frames}; exit 1");
+    let ran = Project::with(json!([{"command": command}])).run("none").exits(1);
+    ran.says(&["| Error: 4 is not 5", "|     at a.js:1:2"]);
+}
