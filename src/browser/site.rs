@@ -86,7 +86,8 @@ impl Site {
                     command.unwrap_or_default()
                 );
                 return Err(site.failure(&problem).hint(
-                    "It must listen on $PORT. `serve-timeout` under [browser] gives it longer.",
+                    "It must listen on $PORT. `serve-timeout` under [browser] gives it longer; for \
+                     `commands.dev`, `devServer.startupTimeout` does.",
                 ));
             }
             tokio::time::sleep(PAUSE).await;

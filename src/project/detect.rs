@@ -1,150 +1,190 @@
 //! Finds the commands that a project already has, from its manifests.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::json::Document;
+use super::package::Package;
 use super::read;
-use crate::text::pattern;
+use crate::process;
+use crate::text::{self, pattern};
 
-/// A `package.json`, and the package manager that goes with it.
-pub struct Package {
-    pub manager: &'static str,
-    pub manifest: Value,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    Typecheck,
+    Lint,
+    Test,
 }
 
-impl Package {
-    pub fn at(root: &Path) -> Option<Self> {
-        let manifest = Document::optional(&root.join("package.json")).ok()??.value;
-        let declared = manifest["packageManager"].as_str().unwrap_or_default();
-        let locks = [
-            ("pnpm", "pnpm-lock.yaml"),
-            ("yarn", "yarn.lock"),
-            ("bun", "bun.lock"),
-            ("bun", "bun.lockb"),
-        ];
-        let by_name = locks.iter().find(|(manager, _)| declared.starts_with(manager));
-        let by_lock = || locks.iter().find(|(_, lock)| root.join(lock).exists());
-        Some(Self { manager: by_name.or_else(by_lock).map_or("npm", |found| found.0), manifest })
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stack {
+    Node,
+    Rust,
+    Go,
+    Python,
+}
+
+/// The commands for `task`: those of the project at `root`, then those of each project inside it
+/// that has a `changed` file and that no earlier command covers.
+pub fn commands(task: Task, root: &Path, changed: &[&str]) -> Vec<String> {
+    let is_sample = |folder: &Path| {
+        pattern!(r"(^|/)(tests?|_*fixtures_*|testdata|examples?|templates?|vendor)(/|$)")
+            .is_match(&folder.to_string_lossy())
+    };
+    let above = changed.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
+    let mut folders: BTreeSet<_> = above.chain([Path::new("")]).collect();
+    folders.retain(|folder| !is_sample(folder));
+    let (mut commands, mut covered) = (Vec::new(), Vec::<(Stack, &Path)>::new());
+    for folder in folders {
+        let (dir, is_top) = (root.join(folder), folder.as_os_str().is_empty());
+        for stack in [Stack::Node, Stack::Rust, Stack::Go, Stack::Python] {
+            let is_covered =
+                covered.iter().any(|(own, top)| *own == stack && folder.starts_with(top));
+            if is_covered || !(is_top || dir.join(stack.manifest()).exists()) {
+                continue;
+            }
+            let Some(command) = stack.command(task, &dir) else { continue };
+            let place = format!("./{}", folder.display());
+            commands.push(if is_top {
+                command
+            } else {
+                format!("(cd {} && {command})", text::shell_word(&place))
+            });
+            covered.extend(stack.is_workspace(&dir).then_some((stack, folder)));
+        }
+    }
+    // Beside another runner, `make test` usually just calls it.
+    let rule = pattern!(r"(?m)^([\w-]+ +)*test( +[\w-]+)* *:([^=]|$)");
+    let has_rule =
+        || ["Makefile", "makefile", "GNUmakefile"].iter().any(|file| holds(root, file, rule));
+    if task == Task::Test
+        && commands.iter().all(|command| command.starts_with("(cd "))
+        && has_rule()
+    {
+        commands.insert(0, "make test".into());
+    }
+    commands
+}
+
+impl Stack {
+    fn manifest(self) -> &'static str {
+        match self {
+            Self::Node => "package.json",
+            Self::Rust => "Cargo.toml",
+            Self::Go => "go.mod",
+            Self::Python => "pyproject.toml",
+        }
     }
 
-    /// The body of a script, unless it is the placeholder that `npm init` writes.
-    pub fn script(&self, name: &str) -> Option<&str> {
-        self.manifest["scripts"][name].as_str().filter(|body| !body.contains("no test specified"))
+    /// Whether a command in `dir` is taken to check the projects below it too.
+    fn is_workspace(self, dir: &Path) -> bool {
+        match self {
+            Self::Node => {
+                dir.join("pnpm-workspace.yaml").exists()
+                    || Package::at(dir).is_some_and(|top| !top.manifest["workspaces"].is_null())
+            }
+            Self::Rust => holds(dir, self.manifest(), pattern!(r"(?m)^\s*\[workspace\b")),
+            Self::Go => false,
+            Self::Python => true,
+        }
     }
 
-    pub fn depends_on(&self, name: &str) -> bool {
-        ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][name].is_null())
-    }
-
-    /// The command that runs the first of these scripts that exists.
-    pub fn run(&self, names: &[&str]) -> Option<String> {
-        Some(match *names.iter().find(|name| self.script(name).is_some())? {
-            // `bun test` is Bun's own runner, not the script.
-            "test" if self.manager != "bun" => format!("{} test", self.manager),
-            name => format!("{} run {name}", self.manager),
+    fn command(self, task: Task, dir: &Path) -> Option<String> {
+        let all = || if self.is_workspace(dir) { " --workspace" } else { "" };
+        Some(match (self, task) {
+            (Self::Node, _) => node(task, dir)?,
+            (Self::Python, _) => python(task, dir)?,
+            _ if !dir.join(self.manifest()).exists() => return None,
+            (Self::Rust, Task::Typecheck) => format!("cargo check{} --all-targets", all()),
+            (Self::Rust, Task::Lint) => {
+                format!("cargo clippy{} --all-targets -- -D warnings", all())
+            }
+            (Self::Rust, Task::Test) => format!("cargo test{}", all()),
+            (Self::Go, Task::Typecheck) => "go build -o /dev/null ./...".into(),
+            (Self::Go, Task::Lint) => "go vet ./...".into(),
+            (Self::Go, Task::Test) => "go test ./...".into(),
         })
     }
 }
 
-fn holds(root: &Path, file: &str, pattern: &regex::Regex) -> bool {
-    read::lossy(&root.join(file)).is_some_and(|text| pattern.is_match(&text))
+fn holds(dir: &Path, file: &str, pattern: &regex::Regex) -> bool {
+    read::lossy(&dir.join(file)).is_some_and(|text| pattern.is_match(&text))
 }
 
-fn uses_pytest(root: &Path) -> bool {
-    let is_test = |name: &str| {
-        name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
-    };
-    let mut files = [".", "tests", "test"]
-        .into_iter()
-        .flat_map(|folder| root.join(folder).read_dir())
-        .flatten();
-    ["pytest.ini", "conftest.py"].iter().any(|file| root.join(file).exists())
-        || ["pyproject.toml", "setup.cfg", "tox.ini"]
-            .iter()
-            .any(|file| holds(root, file, pattern!("pytest")))
-        || files.any(|file| file.is_ok_and(|file| is_test(&file.file_name().to_string_lossy())))
+fn node(task: Task, dir: &Path) -> Option<String> {
+    const TSC: &str = "node_modules/.bin/tsc";
+    let package = Package::at(dir);
+    let script = |names: &[&str]| package.as_ref()?.run(names);
+    match task {
+        Task::Typecheck => script(&["typecheck", "type-check", "check-types"]).or_else(|| {
+            let has_tsc = ["tsconfig.json", TSC].iter().all(|file| dir.join(file).exists());
+            has_tsc.then(|| format!("{TSC} --noEmit"))
+        }),
+        Task::Lint => script(&["lint"]),
+        Task::Test => script(&["test"]).or_else(|| {
+            let has_bun = ["bun.lock", "bun.lockb"].iter().any(|lock| dir.join(lock).exists());
+            let is_declared = |package: &Package| {
+                package.manifest["packageManager"]
+                    .as_str()
+                    .is_some_and(|name| name.starts_with("bun"))
+            };
+            package
+                .as_ref()
+                .is_some_and(|package| has_bun || is_declared(package))
+                .then(|| "bun test".into())
+        }),
+    }
 }
 
-/// A Python tool, inside the project's environment where it has one.
-fn python_tool(root: &Path, tool: &str) -> String {
-    match [
+fn python(task: Task, dir: &Path) -> Option<String> {
+    let environments = [
         ("uv.lock", "uv run "),
         ("poetry.lock", "poetry run "),
         (".venv/bin/python", ".venv/bin/"),
-    ]
-    .into_iter()
-    .find(|(file, _)| root.join(file).exists())
-    {
-        Some((_, prefix)) => format!("{prefix}{tool}"),
-        None => tool.to_owned(),
-    }
-}
-
-fn when(root: &Path, file: &str, command: &str) -> Option<String> {
-    root.join(file).exists().then(|| command.to_owned())
-}
-
-/// A Python tool that the project has configured, in `pyproject.toml` or one of `files`.
-fn configured(root: &Path, tool: &str, files: &[&str], arguments: &str) -> Option<String> {
-    let has_table = read::lossy(&root.join("pyproject.toml"))
-        .is_some_and(|text| text.contains(&format!("[tool.{tool}")));
-    (has_table || files.iter().any(|file| root.join(file).exists()))
-        .then(|| python_tool(root, tool) + arguments)
-}
-
-pub fn typecheck_commands(root: &Path) -> Vec<String> {
-    let tsc = || {
-        when(root, "tsconfig.json", "").and(when(
-            root,
-            "node_modules/.bin/tsc",
-            "node_modules/.bin/tsc --noEmit",
-        ))
-    };
-    let node = Package::at(root)
-        .and_then(|package| package.run(&["typecheck", "type-check", "check-types"]))
-        .or_else(tsc);
-    let python = configured(root, "mypy", &["mypy.ini"], " .")
-        .or_else(|| configured(root, "pyright", &["pyrightconfig.json"], ""));
-    let go = when(root, "go.mod", "go build -o /dev/null ./...");
-    [node, when(root, "Cargo.toml", "cargo check --all-targets"), go, python]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-pub fn lint_commands(root: &Path) -> Vec<String> {
-    let node = Package::at(root).and_then(|package| package.run(&["lint"]));
-    let python = configured(root, "ruff", &["ruff.toml", ".ruff.toml"], " check .")
-        .or_else(|| configured(root, "flake8", &[".flake8"], ""));
-    let rust = when(root, "Cargo.toml", "cargo clippy --all-targets -- -D warnings");
-    [node, rust, when(root, "go.mod", "go vet ./..."), python].into_iter().flatten().collect()
-}
-
-/// Each test command of the project at `root`.
-pub fn test_commands(root: &Path) -> Vec<String> {
-    let node = Package::at(root).and_then(|package| {
-        package.run(&["test"]).or_else(|| (package.manager == "bun").then(|| "bun test".into()))
-    });
-    let python = uses_pytest(root).then(|| python_tool(root, "pytest"));
-    let found = [
-        node,
-        when(root, "Cargo.toml", "cargo test"),
-        when(root, "go.mod", "go test ./..."),
-        python,
     ];
-    let mut commands: Vec<_> = found.into_iter().flatten().collect();
-    // Beside another runner, `make test` usually just calls it.
-    let makefiles = ["Makefile", "makefile", "GNUmakefile"];
-    if commands.is_empty()
-        && makefiles
-            .iter()
-            .any(|file| holds(root, file, pattern!(r"(?m)^([\w-]+ +)*test( +[\w-]+)* *:([^=]|$)")))
-    {
-        commands.push("make test".into());
+    let inside =
+        environments.iter().find(|(file, _)| dir.join(file).exists()).map_or("", |found| found.1);
+    let settings = read::lossy(&dir.join("pyproject.toml")).unwrap_or_default();
+    let configured = |tool: &str, files: &[&str], arguments: &str| {
+        (settings.contains(&format!("[tool.{tool}"))
+            || files.iter().any(|file| dir.join(file).exists()))
+        .then(|| format!("{inside}{tool}{arguments}"))
+    };
+    match task {
+        Task::Typecheck => configured("mypy", &["mypy.ini"], " .")
+            .or_else(|| configured("pyright", &["pyrightconfig.json"], "")),
+        Task::Lint => configured("ruff", &["ruff.toml", ".ruff.toml"], " check .")
+            .or_else(|| configured("flake8", &[".flake8"], "")),
+        Task::Test => python_tests(dir, inside),
     }
-    commands
+}
+
+fn python_tests(dir: &Path, inside: &str) -> Option<String> {
+    let is_test =
+        |file: &PathBuf| pattern!(r"(/test_[^/]*|_test)\.py$").is_match(&file.to_string_lossy());
+    let tests_in = |folder: &'static str| {
+        let mut files = read::files_in(&dir.join(folder), "py").unwrap_or_default();
+        files.retain(is_test);
+        (!files.is_empty()).then_some((folder, files))
+    };
+    let found: Vec<_> = [".", "tests", "test"].into_iter().filter_map(tests_in).collect();
+    let names_pytest = ["pytest.ini", "conftest.py"].iter().any(|file| dir.join(file).exists())
+        || ["pyproject.toml", "setup.cfg", "tox.ini"]
+            .iter()
+            .any(|file| holds(dir, file, pattern!("pytest")));
+    // Unittest would pass over a plain test function in silence.
+    let is_unittest = |file: &PathBuf| {
+        let source = read::lossy(file).unwrap_or_default();
+        source.contains("unittest") && !pattern!(r"(?m)^(async )?def test|pytest").is_match(&source)
+    };
+    let has_pytest =
+        || names_pytest || !inside.is_empty() || process::find("pytest", dir).is_some();
+    match &found[..] {
+        [] if !names_pytest => None,
+        [(folder, files)] if !has_pytest() && files.iter().all(is_unittest) => {
+            Some(format!("python3 -m unittest discover -s {folder} -p '*test*.py'"))
+        }
+        _ => Some(format!("{inside}pytest")),
+    }
 }
 
 /// Whether the name is that of a program's source file.

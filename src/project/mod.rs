@@ -6,6 +6,7 @@ pub mod git;
 pub mod guard;
 pub mod json;
 mod own_output;
+pub mod package;
 pub mod read;
 pub mod snapshot;
 pub mod state;

@@ -1,34 +1,31 @@
 //! The commands of the fixed steps: those that the project names, else those that it seems to have.
 
 use super::Context;
-use crate::project::detect::{self, Package};
+use crate::project::detect::{self, Task};
+use crate::project::package::Package;
 use crate::text::{self, pattern};
 
-fn joined(commands: Vec<String>) -> Option<String> {
-    Some(commands.join(" && ")).filter(|joined| !joined.is_empty())
+fn each(context: &Context<'_>, task: Task, changed: &[&str]) -> Vec<String> {
+    let named = match task {
+        Task::Typecheck => &context.profile.typecheck,
+        Task::Lint => &context.profile.lint,
+        Task::Test => &context.profile.test,
+    };
+    named.clone().map_or_else(|| detect::commands(task, context.root(), changed), |own| vec![own])
 }
 
-pub fn typecheck(context: &Context<'_>) -> Option<String> {
-    context.profile.typecheck.clone().or_else(|| joined(detect::typecheck_commands(context.root())))
+pub fn all(context: &Context<'_>, task: Task, changed: &[&str]) -> Option<String> {
+    Some(each(context, task, changed).join(" && ")).filter(|joined| !joined.is_empty())
 }
 
-pub fn lint(context: &Context<'_>) -> Option<String> {
-    context.profile.lint.clone().or_else(|| joined(detect::lint_commands(context.root())))
-}
-
-/// With a `filter`, only the first runner is used, since in the others it would match nothing.
-pub fn unit(context: &Context<'_>, filter: Option<&str>) -> Option<String> {
-    let commands = context
-        .profile
-        .test
-        .clone()
-        .map_or_else(|| detect::test_commands(context.root()), |command| vec![command]);
-    let Some(filter) = filter else { return joined(commands) };
+/// Only the top project's first runner is used, since in the others `filter` would match nothing.
+pub fn some_tests(context: &Context<'_>, filter: &str) -> Option<String> {
+    let commands = each(context, Task::Test, &[]);
     let command = commands.first()?;
     let is_path = filter.contains(['/', '.']);
     let flag = match command {
         _ if command.starts_with("go test") => Some("-run"),
-        _ if command.contains("pytest") && !is_path => Some("-k"),
+        _ if (command.contains("pytest") || command.contains("unittest")) && !is_path => Some("-k"),
         _ => None,
     };
     Some(with_arguments(command, flag.into_iter().chain([filter])))

@@ -144,6 +144,16 @@ impl Contract {
             let record = object(state, "verificationResults");
             record["overall"] = json!(overall);
             record["fingerprint"] = fingerprint.into();
+            for (at, result) in results.iter_mut().enumerate() {
+                let old = record["criteria"][at]
+                    .as_object()
+                    .filter(|old| old.get("activity") == result.get("activity"));
+                for (key, value) in old.into_iter().flatten() {
+                    if result.get(key).is_none() {
+                        result[key] = value.clone();
+                    }
+                }
+            }
             record["criteria"] = results.into();
             record["verified"] = (verified == Some(true)).into();
             record["completedAt"] = json!((overall != Verdict::Pending).then(Timestamp::now));

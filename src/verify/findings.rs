@@ -59,8 +59,16 @@ impl Finding {
 
 /// The findings in a message. A list with a faulty entry is an error, not a shorter list.
 pub fn read(message: &str) -> Result<Vec<Finding>, String> {
-    let (mut list, end) = answer::last_object(message, |object, _| object.get("findings").cloned())
-        .ok_or("it gave no `findings`")?;
+    let mut has_found = false;
+    let last = answer::last_object(message, |object, _| {
+        let list = object.get("findings")?;
+        has_found |= list.get(0).is_some();
+        Some(list.clone())
+    });
+    let (mut list, end) = last.ok_or("it gave no `findings`")?;
+    if has_found && list.get(0).is_none() {
+        return Err("it gave `findings`, and then an empty list".into());
+    }
     if message[end..].contains("\"findings\"") {
         return Err("its last `findings` are not valid JSON".into());
     }

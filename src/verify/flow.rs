@@ -125,10 +125,20 @@ impl Flow<'_> {
     fn rebuild(&mut self) {
         let old = std::mem::replace(
             &mut self.steps,
-            schedule::build(self.context, &self.plan, self.contract.as_ref(), &self.skips),
+            schedule::build(
+                self.context,
+                &self.changes.paths(),
+                &self.plan,
+                self.contract.as_ref(),
+                &self.skips,
+            ),
         );
         for step in &mut self.steps {
-            step.fixes = old.iter().find(|old| old.id == step.id).map_or(0, |old| old.fixes);
+            if let Some(old) = old.iter().find(|old| old.id == step.id) {
+                step.fixes = old.fixes;
+                // Taking a check away is no way to mend it.
+                step.is_required |= old.is_required || (old.work.is_ok() && step.work.is_err());
+            }
             if !self.tests.iter().any(|test| test.id == step.id) {
                 let test = Test::new(TestIndex(self.tests.len() + 1), step.id.clone());
                 let serial = !matches!(step.stage, Stage::Critics | Stage::Advice);
@@ -237,6 +247,10 @@ impl Flow<'_> {
             .steps
             .iter()
             .any(|step| step.stage == Stage::Quality && step.standing == Standing::NotReached);
+        let has_e2e = self
+            .steps
+            .iter()
+            .any(|step| step.stage == Stage::E2e && step.standing == Standing::Passed);
         let (mut signatures, mut repeated) = (executor.signatures.take(), Vec::new());
         for ((step, test), before) in
             self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests).zip(before)
@@ -260,6 +274,7 @@ impl Flow<'_> {
                 _ if step.id.0 != step.activity.name() => {}
                 Activity::Unit => Queue::Unit.record_run(state, passed)?,
                 Activity::E2e if passed && is_gated => {}
+                Activity::Quality if !has_e2e => {}
                 Activity::E2e | Activity::Quality => Queue::E2e.record_run(state, passed)?,
                 _ => {}
             }

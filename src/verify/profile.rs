@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::activity::Activity;
 use crate::console;
 use crate::error::Result;
-use crate::project::detect::Package;
 use crate::project::json::Document;
+use crate::project::package::Package;
 use crate::project::{self, read};
 use crate::text::Timeout;
 
@@ -54,7 +54,9 @@ struct Fields(Document);
 
 impl Fields {
     fn get<T: DeserializeOwned>(&self, pointer: &str) -> Result<Option<T>> {
-        let value = self.0.value.pointer(pointer).filter(|value| !value.is_null() && *value != "");
+        let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+        let value =
+            self.0.value.pointer(pointer).filter(|value| !value.is_null() && !is_blank(value));
         value.map(T::deserialize).transpose().map_err(|why| {
             self.0.error_at(pointer, why).hint("Mend this value, or remove its key.")
         })

@@ -10,15 +10,17 @@ use super::skips::{self, Skips};
 use super::step::{Stage, Standing, Step, Work};
 use super::{Context, audit, commands, quality};
 use crate::engine::TestId;
+use crate::project::detect::Task;
 use crate::text;
 
 pub fn build(
     context: &Context<'_>,
+    changed: &[&str],
     plan: &Plan,
     contract: Option<&Contract>,
     skips: &Skips,
 ) -> Vec<Step> {
-    let mut builder = Builder { context, plan, steps: Vec::new() };
+    let mut builder = Builder { context, changed, plan, steps: Vec::new() };
     if contract.is_none_or(|contract| contract.kind == Kind::Verifiable) {
         builder.planned();
     }
@@ -47,6 +49,7 @@ pub fn build(
 
 struct Builder<'a> {
     context: &'a Context<'a>,
+    changed: &'a [&'a str],
     plan: &'a Plan,
     steps: Vec<Step>,
 }
@@ -83,12 +86,15 @@ impl Builder<'_> {
             let why = || format!("no command was found; set commands.{key} in docs/project.json");
             found.map(Work::Command).ok_or_else(why)
         };
+        let all = |task| commands::all(context, task, self.changed);
         match activity {
-            Activity::Typecheck => {
-                (Stage::Typecheck, command(commands::typecheck(context), "typecheck"))
+            Activity::Typecheck => (Stage::Typecheck, command(all(Task::Typecheck), "typecheck")),
+            Activity::Lint => (Stage::Lint, command(all(Task::Lint), "lint")),
+            Activity::Unit => {
+                let found = filter
+                    .map_or_else(|| all(Task::Test), |some| commands::some_tests(context, some));
+                (Stage::Unit, command(found, "test"))
             }
-            Activity::Lint => (Stage::Lint, command(commands::lint(context), "lint")),
-            Activity::Unit => (Stage::Unit, command(commands::unit(context, filter), "test")),
             Activity::E2e => {
                 let found =
                     commands::e2e(context).map(|all| commands::with_arguments(&all, filter));
@@ -117,6 +123,9 @@ impl Builder<'_> {
             let known = self.steps.len();
             self.step(name.as_str().into(), None);
             self.steps[known..].iter_mut().for_each(|new| new.stage = Stage::Advice);
+        }
+        if profile.always_include.contains(&Activity::Quality) {
+            self.step(Activity::Quality, None);
         }
         let standing = match plan.e2e {
             _ if is_queued(Queue::E2e) => Standing::NotReached,

@@ -7,7 +7,7 @@ use super::changes::ChangeSet;
 use super::queue::Queue;
 use super::resolve::{Plan, Reason};
 use super::step::{Stage, Standing, Step};
-use super::{Context, audit, choices, skips};
+use super::{Context, audit, choices, classes, skips};
 use crate::engine::{Results, Revision};
 use crate::error::Result;
 use crate::{console, text};
@@ -134,6 +134,13 @@ pub fn outcome(
     {
         lines.push(
             "Pages or navigation changed; a visual audit is advised: nvst verify --audit".into(),
+        );
+    }
+    let is_spec = |path: &&str| classes::is_test(path) && path.split('/').any(|part| part == "e2e");
+    let ran_e2e = |step: &Step| step.stage == Stage::E2e && step.standing == Standing::Passed;
+    if is_verified && changes.paths().iter().any(is_spec) && !steps.iter().any(ran_e2e) {
+        lines.push(
+            "End-to-end specs changed, but have not been run: no rule calls for them.".into(),
         );
     }
     lines.push(if is_verified { "Verified." } else { "Not verified." }.into());

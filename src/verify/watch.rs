@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::check::syntax::{self, Pipeline, Simple};
-use crate::project::detect::Package;
+use crate::project::package::Package;
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 const WATCHERS: [&str; 5] = ["nodemon", "watchexec", "ptw", "pytest-watch", "gow"];
@@ -85,8 +85,15 @@ fn edit(
                 let wrappers = &source
                     [whole.start..simple.words[simple.words.len() - args.len() - 1].span.start];
                 let start = simple.assignments.first().map_or(whole.start, |word| word.span.start);
-                let script =
-                    format!("PATH=\"$PWD/node_modules/.bin:$PATH\"; {}", parts.join(" && "));
+                let export = |key: &str| {
+                    let value = crate::text::shell_word(package.manifest[key].as_str()?);
+                    Some(format!("export npm_package_{key}={value}; "))
+                };
+                let exports: String = ["name", "version"].into_iter().filter_map(export).collect();
+                let script = format!(
+                    "PATH=\"$PWD/node_modules/.bin:$PATH\"; {exports}{}",
+                    parts.join(" && ")
+                );
                 let prefix = &source[start..whole.start];
                 edits.push((
                     start..whole.end,
@@ -136,10 +143,17 @@ mod tests {
     use super::*;
 
     fn corrected(command: &str) -> Result<Option<String>, String> {
-        let scripts = serde_json::json!({"test": "vitest --coverage", "ci": "jest", "all": "npm run ci && npm run all"});
+        let scripts = serde_json::json!({
+            "test": "vitest --coverage",
+            "ci": "jest",
+            "all": "npm run ci && npm run all",
+        });
         correct(
             command,
-            Some(&Package { manager: "npm", manifest: serde_json::json!({"scripts": scripts}) }),
+            Some(&Package {
+                manager: "npm",
+                manifest: serde_json::json!({"name": "w", "scripts": scripts}),
+            }),
         )
     }
 
@@ -153,7 +167,7 @@ mod tests {
             ("playwright test --ui", "playwright test"),
             (
                 "A=1 npm test -- 'a b'",
-                r#"A=1 sh -c 'PATH="$PWD/node_modules/.bin:$PATH"; (vitest run --coverage '\''a b'\'')'"#,
+                r#"A=1 sh -c 'PATH="$PWD/node_modules/.bin:$PATH"; export npm_package_name=w; (vitest run --coverage '\''a b'\'')'"#,
             ),
         ] {
             assert_eq!(corrected(command), Ok(Some(expected.into())));

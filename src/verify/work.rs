@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::changes::ChangeSet;
-use super::findings::{self, Severity};
+use super::findings::{self, Progress, Severity};
 use super::fix::Signature;
 use super::helper::{self, Helper, Job};
 use super::step::{Stage, Step, Work};
@@ -15,8 +15,8 @@ use crate::check::{self, Shell};
 use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Status, TestId, Turn};
 use crate::error::Error;
 use crate::process::{self, Fault, Worker};
-use crate::project::detect::Package;
 use crate::project::guard::{Actor, Guard};
+use crate::project::package::Package;
 use crate::project::snapshot;
 use crate::project::store::RunFolder;
 
@@ -156,7 +156,10 @@ impl StepExecutor<'_> {
         };
         let heard = self.watched(critic, critic.call(self.context, worker, &job)).await?;
         let gate = if site.url.is_some() { Severity::Critical } else { Severity::High };
-        let attempt = match (heard.attempt.reason, findings::read(&heard.message)) {
+        let mut found = findings::read(&heard.message);
+        // Only a recheck of an audit can resolve a finding.
+        found.iter_mut().flatten().for_each(|finding| finding.status = Progress::Open);
+        let attempt = match (heard.attempt.reason, found) {
             (Some(_), _) => heard.attempt,
             (None, Ok(found)) if critic.is_agent() => findings::judge(
                 found,

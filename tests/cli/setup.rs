@@ -22,13 +22,18 @@ fn init_finds_the_projects_test_commands() {
     let placeholder =
         ("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#);
     type Files<'a> = &'a [(&'a str, &'a str)];
-    let cases: [(Files<'_>, &[&str]); 8] = [
+    let cases: [(Files<'_>, &[&str]); 10] = [
         (&[script], &["npm test"]),
         (&[script, ("pnpm-lock.yaml", "")], &["pnpm test"]),
         (&[script, ("yarn.lock", ""), ("go.mod", "")], &["yarn test", "go test ./..."]),
         (&[script, ("bun.lock", "")], &["bun run test"]),
         (&[placeholder, ("bun.lock", "")], &["bun test"]),
         (&[placeholder, ("Cargo.toml", "")], &["cargo test"]),
+        (&[("Cargo.toml", "[workspace]")], &["cargo test --workspace"]),
+        (
+            &[("tests/test_a.py", "import unittest")],
+            &["python3 -m unittest discover -s tests -p '*test*.py'"],
+        ),
         (&[("tests/test_a.py", ""), ("uv.lock", "")], &["uv run pytest"]),
         (&[("Makefile", "all:\ncheck test: all\n")], &["make test"]),
     ];

@@ -1,6 +1,7 @@
 //! Chooses what the working tree is compared with.
 
 use super::{ChangeSet, Scope};
+use crate::console;
 use crate::engine::Revision;
 use crate::error::{Error, Result};
 use crate::project::git::Git;
@@ -16,7 +17,14 @@ pub async fn choose(context: &Context<'_>, scope: &Scope) -> Result<ChangeSet> {
     let Some(head) = git.commit("HEAD").await? else {
         return since(empty_tree(&mut git).await?, "the empty tree").await;
     };
-    if let Some(branch) = default_branch(&mut git, context).await? {
+    let default = default_branch(&mut git, context).await?;
+    if default.is_none() && git.commit("HEAD~1").await?.is_some() {
+        console::warn(
+            "no default branch was found, so earlier commits of this branch are not checked; \
+             fetch it, or pass --base",
+        );
+    }
+    if let Some(branch) = default {
         match git.merge_base(&branch).await {
             Ok(base) if base != head => {
                 return since(base, &format!("the merge base with {branch}")).await;
@@ -60,6 +68,8 @@ async fn default_branch(git: &mut Git, context: &Context<'_>) -> Result<Option<S
         "refs/heads/master",
         "refs/remotes/origin/main",
         "refs/remotes/origin/master",
+        "refs/heads/develop",
+        "refs/heads/trunk",
     ];
     let listing = git
         .line(&[&["for-each-ref", "--format=%(refname) %(symref)"][..], &refs].concat())

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::console;
 use crate::error::Result;
-use crate::project::detect::Package;
+use crate::project::package::Package;
 use crate::text::pattern;
 use crate::verify::queue::Queue;
 use crate::verify::shared_file::object;

@@ -3,7 +3,7 @@
 use crate::browser::site::{self, Site};
 use crate::check::Shell;
 use crate::error::{Error, Result};
-use crate::project::detect::Package;
+use crate::project::package::Package;
 use crate::text::pattern;
 use crate::verify::Context;
 

@@ -1,5 +1,6 @@
 //! `nvst verify`.
 
+mod detecting;
 mod fixing;
 mod in_browsers;
 mod planning;

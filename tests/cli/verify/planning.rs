@@ -62,6 +62,7 @@ fn the_built_in_rules_know_what_is_risky() {
         ("auth.ts", "", "immediate", "jest-tester"),
         ("a.py", "import stripe", "immediate", "python-tester"),
         ("src/a.rs", "// a striped table", "deferred", "rust-tester"),
+        ("requirements/base.txt", "", "deferred", "python-tester"),
         ("go.sum", "", "deferred", "go-tester"),
         ("Cargo.lock", "stripe", "skip", "rust-tester"),
     ] {
@@ -165,4 +166,14 @@ fn a_bad_file_is_named_with_its_key_and_is_not_overwritten() {
         project.nvst("verify --skip unit-test").exits(1).says(&[path, says]);
         assert_eq!((project.read(path), project.out("ran")), (content, String::new()));
     }
+}
+
+#[test]
+fn a_branch_with_no_default_branch_in_sight_is_warned_of() {
+    let project = project("a.ts", json!({}));
+    project.sh("git checkout -qb work; git add -A; git commit -qm a; touch b.md; git add -A; git commit -qm b");
+    project.sh("git branch -m main develop");
+    assert_eq!(plan(&project, "")["changedFiles"], json!(["a.ts", "b.md"]));
+    project.sh("git branch -D develop");
+    project.nvst("verify --dry-run").exits(0).says(&["no default branch was found"]);
 }

@@ -198,6 +198,8 @@ fn an_agent_critic_fails_the_step_on_a_grave_finding_or_on_silence_and_may_not_e
     for (agent, code, text) in [
         (says("High"), 1, "[high] auth.ts:1"),
         (says("low"), 0, "[low]"),
+        (format!(r#"{}; echo '{{"findings": []}}'"#, says("high")), 1, "and then an empty list"),
+        (says("high").replace("\"fix\"", "\"status\":\"resolved\",\"fix\""), 1, "[high]"),
         ("cat".into(), 1, "gave no `findings`"),
         ("touch x".into(), 3, "x (new)"),
     ] {
@@ -329,4 +331,29 @@ fn on_a_terminal(project: &Project, keys: &str) -> Ran {
     project.link(&which::which("script").unwrap());
     let script = "SHELL=$(command -v sh) script -qec '$NVST verify' /dev/null";
     project.shell(&format!("printf '{keys}\\n' | {script}"))
+}
+
+#[test]
+fn quality_checks_that_are_always_included_run_alone_and_leave_the_queue_due() {
+    let testing =
+        json!({"alwaysInclude": ["quality-critic"], "activities": {"quality-critic": "true"}});
+    let project = project("e2e/a.spec.ts", json!({"testing": testing}));
+    project.write(CONFIG, "browser.base-url = 'file:///app/'");
+    project.sh("git commit -qam config");
+    project.write(BUILDER, r#"{"pendingTests": {"e2e": {"areas": ["b.ts"]}}}"#);
+    assert_has(&steps(&project, "", 0), &["quality-critic=passed"]);
+    project
+        .nvst("verify")
+        .says(&["Waiting for end-to-end tests: 1", "specs changed, but have not"]);
+}
+
+#[test]
+fn a_result_keeps_what_another_tool_added_to_it() {
+    let project = project("a.md", json!({}));
+    let old = json!({"criteria": [{"activity": "typecheck", "status": "fail", "theirs": 1}]});
+    let state = json!({"verificationContract": {"type": "skip"}, "verificationResults": old});
+    project.write(BUILDER, state.to_string());
+    report(&project, "", 0);
+    let result = &project.json(BUILDER)["verificationResults"]["criteria"][0];
+    assert_eq!((&result["status"], &result["theirs"]), (&json!("pass"), &json!(1)));
 }
