@@ -125,7 +125,11 @@ impl Count {
         if memchr::memchr(0x1b, line).is_some() {
             return self.line(text::clean(&String::from_utf8_lossy(line)).as_bytes());
         }
-        let bare = || Some(&line[PREFIX.find(line)?.end()..]).filter(|rest| ANY.is_match(rest));
+        let bare = || {
+            // A prefix ends in one of these, and looking for them is far cheaper than matching.
+            memchr::memchr2(b':', b'|', line)?;
+            Some(&line[PREFIX.find(line)?.end()..]).filter(|rest| ANY.is_match(rest))
+        };
         let Some(line) = Some(line).filter(|line| ANY.is_match(line)).or_else(bare) else { return };
         let Some(which) = ANY.matches(line).into_iter().next() else { return };
         let (source, meaning) = SUMMARIES[which];
