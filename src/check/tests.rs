@@ -162,6 +162,16 @@ fn honest_commands_are_let_through() {
     assert_all(&commands, None);
 }
 
+#[test]
+fn the_skills_own_examples_are_let_through() {
+    let skill = include_str!("../../.agents/skills/execute-test-plan/SKILL.md");
+    let examples = crate::text::pattern!(r"```sh\n([^`]+)|`((?:\{|test) [^`]+)`");
+    let found: Vec<_> =
+        examples.captures_iter(skill).map(|each| each.extract::<1>().1[0]).collect();
+    assert_eq!(found.len(), 3);
+    assert_all(&found, None);
+}
+
 fn ran_nothing(output: &str) -> bool {
     let mut tally = Tally::new("npm test");
     output.as_bytes().chunks(7).for_each(|chunk| tally.push(Stream::Stdout, chunk));
