@@ -134,6 +134,8 @@ fn a_gigabyte_of_output_keeps_its_head_and_tail() {
 
 #[test]
 fn a_signal_to_nvst_and_its_worker_alike_leaves_nothing() {
+    // Under `nohup`, nvst would inherit an ignored SIGHUP. A handled one is not inherited.
+    signal_hook::flag::register(libc::SIGHUP, std::sync::Arc::default()).unwrap();
     let project =
         commands(&["setsid sleep 300 & kill -HUP $PPID $(cut -d' ' -f4 /proc/$PPID/stat); wait"]);
     project.run("none").logs(&[]);
