@@ -47,11 +47,7 @@ pub enum Code {
     TargetUnreachable,
 }
 
-impl Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+crate::engine::display_as_json!(Code);
 
 #[derive(Clone, Debug)]
 pub struct Error {

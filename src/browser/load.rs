@@ -52,14 +52,10 @@ pub fn load(paths: &[PathBuf]) -> Result<Suites> {
 
 /// A suite in a subfolder is not read, which must not go unnoticed unless it is `named` itself.
 pub fn warn_of_nested(folder: &Path, named: &[PathBuf]) {
-    let is_suite = |file: &PathBuf| {
-        let holds =
-            |mark: &regex::Regex| read::lossy(file).is_some_and(|text| mark.is_match(&text));
-        match file.extension().and_then(|end| end.to_str()) {
-            Some("json") => holds(pattern!(r#"(?s)"testCases".*"steps""#)),
-            Some("md") => holds(pattern!(r"(?i)checkpoint:")),
-            _ => false,
-        }
+    let is_suite = |file: &PathBuf| match file.extension().and_then(|end| end.to_str()) {
+        Some("json") => read::holds(file, pattern!(r#"(?s)"testCases".*"steps""#)),
+        Some("md") => read::holds(file, pattern!(r"(?i)checkpoint:")),
+        _ => false,
     };
     let is_named =
         |file: &PathBuf| named.iter().any(|path| path == file || Some(&**path) == file.parent());

@@ -171,13 +171,15 @@ async function nvst(call) {
   }
 
   /** @param {Element} element */
+  const placeOf = (element) => JSON.stringify(element.getBoundingClientRect());
+
+  /** @param {Element} element */
   async function isStill(element) {
-    const box = () => JSON.stringify(element.getBoundingClientRect());
-    const before = box();
+    const before = placeOf(element);
     // An animation that has just been started takes a frame or two to move anything.
     for (let frames = document.getAnimations().length ? 3 : 1; frames > 0; frames--) {
       await frame();
-      if (box() !== before) return false;
+      if (placeOf(element) !== before) return false;
     }
     return true;
   }
@@ -226,8 +228,7 @@ async function nvst(call) {
     // that is already down. An element that moves itself when it is pressed has been hit.
     /** @type {string | undefined} */
     let placeAtBlur;
-    const place = () => JSON.stringify(element.getBoundingClientRect());
-    const noteBlur = () => void (placeAtBlur ??= hit && isVisible(element) ? place() : undefined);
+    const noteBlur = () => void (placeAtBlur ??= hit && isVisible(element) ? placeOf(element) : undefined);
     addEventListener("blur", noteBlur, { capture: true, signal: listening.signal });
     addEventListener("change", noteBlur, { capture: true, signal: listening.signal });
     /** @param {Event} event */
@@ -236,7 +237,7 @@ async function nvst(call) {
       const [first] = /** @type {Node[]} */ (event.composedPath());
       const now = element.isConnected ? element : find(call.target)[0];
       hit ??= Boolean(now) && reaches(first, now) && !isDisabled(now);
-      if (event.type === "pointerup" && placeAtBlur && isVisible(element) && place() !== placeAtBlur) {
+      if (event.type === "pointerup" && placeAtBlur && isVisible(element) && placeOf(element) !== placeAtBlur) {
         const { clientX: x, clientY: y } = /** @type {PointerEvent} */ (event);
         const { left, right, top, bottom } = element.getBoundingClientRect();
         hit &&= reaches(first, element) || (x >= left && x <= right && y >= top && y <= bottom);
@@ -378,14 +379,14 @@ async function nvst(call) {
       const masked = find({ css: mask });
       masked.forEach((element) => element.setAttribute("data-nvst-mask", ""));
     }
-    const everything = query("*");
+    const roots = [document, ...shadowsIn(document)];
+    const everything = query("*", roots);
     // Or what is below the fold would not be drawn.
     const lazy = everything.filter((element) => getComputedStyle(element).contentVisibility === "auto");
     lazy.forEach((element) => element.setAttribute("data-nvst-draw", ""));
     sheet.insertRule("[data-nvst-draw] { content-visibility: visible !important; contain: content !important }");
     const blot = "background: #888 !important; filter: contrast(0) !important; border-radius: 0 !important";
     sheet.insertRule(`[data-nvst-mask] { ${blot}; clip-path: inset(0) !important }`);
-    const roots = [document, ...shadowsIn(document)];
     memory.verdict?.();
     roots.forEach((root) => root.adoptedStyleSheets.push(sheet));
     const endless = roots.flatMap((root) => root.getAnimations()).filter((animation) => {

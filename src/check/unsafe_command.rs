@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::syntax::{Command, Script, Simple, Statement, Word};
 use crate::project::detect::is_source;
+use crate::text::is_listed;
 
 const GIT_CHANGES: &str =
     "commit push reset clean checkout switch restore stash rebase merge pull revert cherry-pick";
@@ -117,8 +118,7 @@ impl Place<'_> {
                 "clean" if args.clone().any(|arg| arg.starts_with("-n")) => return None,
                 "stash" if args.clone().any(|arg| matches!(arg, "list" | "show")) => return None,
                 verb => {
-                    let acts =
-                        GIT_CHANGES.split(' ').any(|known| known == verb) && !place.in_scratch;
+                    let acts = is_listed(GIT_CHANGES, verb) && !place.in_scratch;
                     return acts.then(|| format!("git {verb}"));
                 }
             }

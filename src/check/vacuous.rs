@@ -2,7 +2,7 @@
 
 use super::syntax::{Command, Pipeline, Script, Simple, Statement};
 use super::unheard;
-use crate::text::pattern;
+use crate::text::{is_listed, pattern};
 
 /// Programs that show or arrange things. That they could fail proves nothing about the project.
 const CHORES: &str = "true : echo printf sleep pwd date set export unset tee break continue trap \
@@ -35,12 +35,17 @@ pub fn why(script: &Script) -> Option<&'static str> {
 impl Shell {
     /// The options after `set` or `bash` has been given these arguments.
     fn given(self, simple: &Simple) -> Self {
-        let args = || simple.args();
         let sets = |sign| {
-            args().any(|arg| arg.starts_with(sign) && !arg.starts_with("--") && arg.contains('e'))
+            simple
+                .args()
+                .any(|arg| arg.starts_with(sign) && !arg.starts_with("--") && arg.contains('e'))
         };
         let errexit = sets('-') || (self.errexit && !sets('+'));
-        Self { errexit, pipefail: self.pipefail || args().any(|arg| arg == "pipefail"), ..self }
+        Self {
+            errexit,
+            pipefail: self.pipefail || simple.args().any(|arg| arg == "pipefail"),
+            ..self
+        }
     }
 
     /// A shell that a command starts has none of ours, but `eval` and a function start none.
@@ -195,7 +200,7 @@ impl Shell {
             ("cat" | "ls" | "wait", []) => false,
             // It exits 0 whether or not it finds anything.
             ("find", [place, ..]) if place.text == "." => simple.args().any(|arg| arg == "+"),
-            (program, _) => !CHORES.split_ascii_whitespace().any(|chore| chore == program),
+            (program, _) => !is_listed(CHORES, program),
         }
     }
 }

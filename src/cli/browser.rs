@@ -135,8 +135,10 @@ impl VisualArgs {
             .into_iter()
             .find_map(Option::clone);
         let serve = serve.ok_or_else(|| {
-            Error::invalid("visual tests need a command that serves the app")
-                .hint("Pass --serve COMMAND, or set `serve` under [visual] in .agents/nvst.toml.")
+            Error::invalid("visual tests need a command that serves the app").hint(
+                "Pass --serve COMMAND, or set `serve` under [visual] in .agents/nvst.toml. \
+                 It gets PORT.",
+            )
         })?;
         let options = visual::Options {
             agent,

@@ -98,7 +98,6 @@ impl Args {
             agent: Agent::choose(&self.agent, self.model, &project)?,
             plan: self.plan,
             selection: self.run.selection(),
-
             from: match (self.resume, self.rerun_failed) {
                 (true, _) => plan::From::Journal,
                 (_, true) => plan::From::Failures,
@@ -118,7 +117,6 @@ impl Args {
             terms,
             trust_agent: self.trust_agent,
             allow_changes: self.allow_changes,
-
             command_line: super::command_line_without(&[
                 ("--only", 1),
                 ("--rerun-failed", 0),

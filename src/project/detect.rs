@@ -51,16 +51,10 @@ pub fn commands(task: Task, root: &Path, changed: &[&str]) -> Vec<String> {
             });
             covered.extend(stack.is_workspace(&dir).then_some((stack, folder)));
         }
-    }
-    // Beside another runner, `make test` usually just calls it.
-    let rule = pattern!(r"(?m)^([\w-]+ +)*test( +[\w-]+)* *:([^=]|$)");
-    let has_rule =
-        || ["Makefile", "makefile", "GNUmakefile"].iter().any(|file| holds(root, file, rule));
-    if task == Task::Test
-        && commands.iter().all(|command| command.starts_with("(cd "))
-        && has_rule()
-    {
-        commands.insert(0, "make test".into());
+        // Beside another runner, `make test` usually just calls it.
+        if is_top && task == Task::Test && commands.is_empty() && has_test_rule(root) {
+            commands.push("make test".into());
+        }
     }
     commands
 }
@@ -82,7 +76,9 @@ impl Stack {
                 dir.join("pnpm-workspace.yaml").exists()
                     || Package::at(dir).is_some_and(|top| !top.manifest["workspaces"].is_null())
             }
-            Self::Rust => holds(dir, self.manifest(), pattern!(r"(?m)^\s*\[workspace\b")),
+            Self::Rust => {
+                read::holds(&dir.join(self.manifest()), pattern!(r"(?m)^\s*\[workspace\b"))
+            }
             Self::Go => false,
             Self::Python => true,
         }
@@ -106,8 +102,9 @@ impl Stack {
     }
 }
 
-fn holds(dir: &Path, file: &str, pattern: &regex::Regex) -> bool {
-    read::lossy(&dir.join(file)).is_some_and(|text| pattern.is_match(&text))
+fn has_test_rule(dir: &Path) -> bool {
+    let rule = pattern!(r"(?m)^([\w-]+ +)*test( +[\w-]+)* *:([^=]|$)");
+    ["Makefile", "makefile", "GNUmakefile"].iter().any(|file| read::holds(&dir.join(file), rule))
 }
 
 fn node(task: Task, dir: &Path) -> Option<String> {
@@ -121,6 +118,7 @@ fn node(task: Task, dir: &Path) -> Option<String> {
         }),
         Task::Lint => script(&["lint"]),
         Task::Test => script(&["test"]).or_else(|| {
+            // Not by `manager`, which a workspace's member that has no tests would inherit.
             let has_bun = ["bun.lock", "bun.lockb"].iter().any(|lock| dir.join(lock).exists());
             let is_declared = |package: &Package| {
                 package.manifest["packageManager"]
@@ -170,7 +168,7 @@ fn python_tests(dir: &Path, inside: &str) -> Option<String> {
     let names_pytest = ["pytest.ini", "conftest.py"].iter().any(|file| dir.join(file).exists())
         || ["pyproject.toml", "setup.cfg", "tox.ini"]
             .iter()
-            .any(|file| holds(dir, file, pattern!("pytest")));
+            .any(|file| read::holds(&dir.join(file), pattern!("pytest")));
     // Unittest would pass over a plain test function in silence.
     let is_unittest = |file: &PathBuf| {
         let source = read::lossy(file).unwrap_or_default();
@@ -191,6 +189,5 @@ fn python_tests(dir: &Path, inside: &str) -> Option<String> {
 pub fn is_source(path: &str) -> bool {
     const SOURCE: &str =
         "ts tsx js jsx mjs cjs mts cts vue svelte go py rs rb java kt swift cs php c cc cpp";
-    path.rsplit_once('.')
-        .is_some_and(|(_, extension)| SOURCE.split(' ').any(|known| known == extension))
+    path.rsplit_once('.').is_some_and(|(_, extension)| text::is_listed(SOURCE, extension))
 }

@@ -42,6 +42,11 @@ pub fn lossy(path: &Path) -> Option<String> {
     Some(decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
+/// Whether the file can be read, and has a match of `pattern`.
+pub fn holds(path: &Path, pattern: &regex::Regex) -> bool {
+    lossy(path).is_some_and(|text| pattern.is_match(&text))
+}
+
 pub fn missing(path: &Path) -> Error {
     Error::invalid(format!("{} does not exist", text::path(path)))
 }

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::text;
 
 pub const FOLDER: &str = ".agents/nvst";
+const RUNS: &str = "runs";
 const KEEP_RUNS: usize = 20;
 
 pub struct Store {
@@ -39,7 +40,7 @@ impl Store {
     }
 
     pub fn run_path(&self, id: &RunId) -> PathBuf {
-        self.path().join("runs").join(id.as_str())
+        self.path().join(RUNS).join(id.as_str())
     }
 
     /// Takes the lock called `name`. `what` says what only one run at a time may do.
@@ -70,11 +71,7 @@ impl Store {
 
     /// The runs that still have a folder, oldest first.
     pub fn runs(&self) -> Vec<RunId> {
-        let entries = fs::read_dir(self.path().join("runs")).into_iter().flatten().flatten();
-        let mut runs: Vec<RunId> =
-            entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-        runs.sort();
-        runs
+        runs_in(&self.path().join(RUNS))
     }
 
     pub fn create(&self) -> Result<()> {
@@ -86,8 +83,8 @@ impl Store {
 impl RunFolder {
     /// The folders of other runs that hold the file `mark` and have ended, oldest first.
     pub fn others_with(&self, mark: &str) -> Vec<PathBuf> {
-        let store = Store { root: self.root.clone(), keep_runs: KEEP_RUNS };
-        let folders = store.runs().into_iter().map(|id| store.run_path(&id));
+        let runs = self.root.join(FOLDER).join(RUNS);
+        let folders = runs_in(&runs).into_iter().map(|id| runs.join(id.as_str()));
         let has_ended = |folder: &PathBuf| matches!(try_lock(&folder.join("lock")), Ok(Some(_)));
         folders.filter(|folder| folder.join(mark).exists()).filter(has_ended).collect()
     }
@@ -98,6 +95,14 @@ impl RunFolder {
         write::bytes(&path, content)?;
         Ok(path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned())
     }
+}
+
+fn runs_in(folder: &Path) -> Vec<RunId> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut runs: Vec<RunId> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    runs.sort();
+    runs
 }
 
 fn try_lock(path: &Path) -> Result<Option<Lock>> {

@@ -18,6 +18,11 @@ pub fn safe(text: &str) -> String {
     secrets::mask(&clean(&secrets::mask(text))).into_owned()
 }
 
+/// Whether `word` is one of `words`, which have white space between them.
+pub fn is_listed(words: &str, word: &str) -> bool {
+    words.split_ascii_whitespace().any(|known| known == word)
+}
+
 /// The text on one line, cut to `max` characters.
 pub fn one_line(text: &str, max: usize) -> String {
     let line = collapse(text);

@@ -9,7 +9,6 @@ use super::fix::Signature;
 use super::helper::Helper;
 use super::queue::{self, Queue};
 use super::resolve::Plan;
-use super::skips::Skips;
 use super::step::{Stage, Standing, Step};
 use super::work::StepExecutor;
 use super::{
@@ -34,7 +33,6 @@ struct Flow<'a> {
     changes: ChangeSet,
     plan: Plan,
     contract: Option<Contract>,
-    skips: Skips,
     steps: Vec<Step>,
     /// Every step that there has been, each with the place in the results that it first got.
     tests: Vec<Test>,
@@ -45,12 +43,7 @@ struct Flow<'a> {
     folder: RunFolder,
 }
 
-pub async fn run(
-    context: &Context<'_>,
-    changes: ChangeSet,
-    plan: Plan,
-    skips: Skips,
-) -> Result<Next> {
+pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Result<Next> {
     let (project, options) = (context.project, context.options);
     let contract = Contract::load(context, &changes, &plan)?;
     // A broken manifest would quietly lose the commands in it.
@@ -85,7 +78,6 @@ pub async fn run(
         changes,
         plan,
         contract,
-        skips,
         steps,
         tests,
         signatures,
@@ -130,7 +122,6 @@ impl Flow<'_> {
                 &self.changes.paths(),
                 &self.plan,
                 self.contract.as_ref(),
-                &self.skips,
             ),
         );
         for step in &mut self.steps {
@@ -179,7 +170,8 @@ impl Flow<'_> {
 
     async fn drive(&mut self, run: &Run) -> Result<()> {
         e2e::store_preferences(self.context)?;
-        let mut checked = self.changes.fingerprint(self.context.root());
+        // The fingerprint that the run began with.
+        let mut checked = run.results().plan_hash.clone();
         while let Some(stage) = self.next_stage() {
             let mut touched = self.generate(run, stage).await?;
             if touched.is_empty() {
@@ -221,7 +213,7 @@ impl Flow<'_> {
 
     /// Returns the steps that failed just as they did the last time.
     async fn run_stage(&mut self, run: &Run, stage: Stage) -> Result<Vec<TestId>> {
-        let is_due = |step: &Step| step.stage == stage && step.standing == Standing::NotReached;
+        let is_due = |step: &Step| step.is(stage, Standing::NotReached);
         let tests: Vec<Test> = self
             .steps
             .iter()
@@ -243,14 +235,8 @@ impl Flow<'_> {
         engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
 
         // The queue is done only once the quality checks that follow its tests have passed too.
-        let is_gated = self
-            .steps
-            .iter()
-            .any(|step| step.stage == Stage::Quality && step.standing == Standing::NotReached);
-        let has_e2e = self
-            .steps
-            .iter()
-            .any(|step| step.stage == Stage::E2e && step.standing == Standing::Passed);
+        let is_gated = self.steps.iter().any(|step| step.is(Stage::Quality, Standing::NotReached));
+        let has_e2e = self.steps.iter().any(|step| step.is(Stage::E2e, Standing::Passed));
         let (mut signatures, mut repeated) = (executor.signatures.take(), Vec::new());
         for ((step, test), before) in
             self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests).zip(before)
@@ -361,7 +347,7 @@ impl Flow<'_> {
             run.withdraw(self.test(step), reason);
             if step.standing == Standing::Skipped {
                 self.record_debt(step, "Bypassed")?;
-            } else if step.standing == Standing::Deferred && step.stage == Stage::E2e {
+            } else if step.is(Stage::E2e, Standing::Deferred) {
                 queue::defer(
                     &self.context.state,
                     &self.plan.e2e_areas,

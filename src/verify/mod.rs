@@ -123,13 +123,13 @@ async fn once(project: &Project, options: &Options) -> Result<Next> {
     };
     let changes = changes::find(&context).await?;
     let mut plan = context.plan(&changes);
-    let skips = skips::Skips::check(&context, &plan)?;
+    skips::check(&context, &plan)?;
     if options.dry_run {
-        skips.apply(&mut plan);
+        skips::apply(&context, &mut plan);
         show::plan(&context, &changes, &plan);
         return Ok(Next::Exit(Exit::Passed));
     }
-    flow::run(&context, changes, plan, skips).await
+    flow::run(&context, changes, plan).await
 }
 
 /// The nearest folder upward that looks like a project, for one that has no `.agents` files.

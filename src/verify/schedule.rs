@@ -6,9 +6,8 @@ use super::helper::Helper;
 use super::queue::Queue;
 use super::resolve::Plan;
 use super::rules::Timing;
-use super::skips::{self, Skips};
 use super::step::{Stage, Standing, Step, Work};
-use super::{Context, audit, commands, quality};
+use super::{Context, audit, commands, quality, skips};
 use crate::engine::TestId;
 use crate::project::detect::Task;
 use crate::text;
@@ -18,7 +17,6 @@ pub fn build(
     changed: &[&str],
     plan: &Plan,
     contract: Option<&Contract>,
-    skips: &Skips,
 ) -> Vec<Step> {
     let mut builder = Builder { context, changed, plan, steps: Vec::new() };
     if contract.is_none_or(|contract| contract.kind == Kind::Verifiable) {
@@ -36,7 +34,7 @@ pub fn build(
     steps.sort_by_key(|step| step.stage);
     for step in &mut steps {
         // A fix can make the plan grow into something that may no longer be skipped.
-        if skips.cover(&step.activity, step.stage)
+        if skips::cover(context, &step.activity, step.stage)
             && skips::refusal(context, plan, &step.activity).is_none()
         {
             step.standing = Standing::Skipped;

@@ -107,11 +107,7 @@ pub fn outcome(
         ));
     }
     for step in steps {
-        let advice = if step.stage == Stage::Advice && step.standing == Standing::Failed {
-            " (only reported)"
-        } else {
-            ""
-        };
+        let advice = if step.is(Stage::Advice, Standing::Failed) { " (only reported)" } else { "" };
         let cause = if step.standing == Standing::Failed {
             format!("failed: {}", step.cause())
         } else {
@@ -137,7 +133,7 @@ pub fn outcome(
         );
     }
     let is_spec = |path: &&str| classes::is_test(path) && path.split('/').any(|part| part == "e2e");
-    let ran_e2e = |step: &Step| step.stage == Stage::E2e && step.standing == Standing::Passed;
+    let ran_e2e = |step: &Step| step.is(Stage::E2e, Standing::Passed);
     if is_verified && changes.paths().iter().any(is_spec) && !steps.iter().any(ran_e2e) {
         lines.push(
             "End-to-end specs changed, but have not been run: no rule calls for them.".into(),

@@ -10,49 +10,45 @@ use super::step::Stage;
 use crate::console;
 use crate::error::{Error, Result};
 
-pub struct Skips(Vec<Activity>);
-
-impl Skips {
-    pub fn check(context: &Context<'_>, plan: &Plan) -> Result<Self> {
-        let in_rules =
-            context.rules.all().flat_map(|rule| rule.critics.iter().chain(&rule.quality));
-        let named = in_rules.chain(context.profile.activities.keys()).chain(&plan.critics);
-        let fixed = Activity::FIXED;
-        let known: BTreeSet<_> =
-            named.map(String::as_str).chain(fixed.iter().map(Activity::name)).collect();
-        let skips = &context.options.skip;
-        for activity in skips {
-            if !known.contains(activity.name()) {
-                let allowed =
-                    known.iter().filter(|name| refusal(context, plan, &(**name).into()).is_none());
-                let allowed: Vec<_> = allowed.copied().collect();
-                return Err(Error::usage(format!("--skip: there is no step called `{activity}`"))
-                    .hint(format!("Choose from {}.", allowed.join(", "))));
-            }
-            if let Some(why) = refusal(context, plan, activity) {
-                return Err(Error::invalid(format!("--skip {activity} is refused: {why}")));
-            }
+pub fn check(context: &Context<'_>, plan: &Plan) -> Result<()> {
+    let in_rules = context.rules.all().flat_map(|rule| rule.critics.iter().chain(&rule.quality));
+    let named = in_rules.chain(context.profile.activities.keys()).chain(&plan.critics);
+    let fixed = Activity::FIXED;
+    let known: BTreeSet<_> =
+        named.map(String::as_str).chain(fixed.iter().map(Activity::name)).collect();
+    let skips = &context.options.skip;
+    for activity in skips {
+        if !known.contains(activity.name()) {
+            let allowed =
+                known.iter().filter(|name| refusal(context, plan, &(**name).into()).is_none());
+            let allowed: Vec<_> = allowed.copied().collect();
+            return Err(Error::usage(format!("--skip: there is no step called `{activity}`"))
+                .hint(format!("Choose from {}.", allowed.join(", "))));
         }
-        if skips.contains(&Activity::E2e) && plan.e2e == Timing::Deferred {
-            console::warn("the end-to-end tests of this change are skipped, and not queued");
+        if let Some(why) = refusal(context, plan, activity) {
+            return Err(Error::invalid(format!("--skip {activity} is refused: {why}")));
         }
-        Ok(Self(skips.clone()))
     }
-
-    pub fn cover(&self, activity: &Activity, stage: Stage) -> bool {
-        let is_critic = matches!(stage, Stage::Critics | Stage::Advice);
-        self.0.contains(activity) || (is_critic && self.0.contains(&Activity::Critics))
+    if skips.contains(&Activity::E2e) && plan.e2e == Timing::Deferred {
+        console::warn("the end-to-end tests of this change are skipped, and not queued");
     }
+    Ok(())
+}
 
-    /// For showing the plan.
-    pub fn apply(&self, plan: &mut Plan) {
-        plan.critics.retain(|name| !self.cover(&name.as_str().into(), Stage::Critics));
-        plan.quality.retain(|name| !self.cover(&name.as_str().into(), Stage::Advice));
-        plan.run_unit &= !self.0.contains(&Activity::Unit);
-        plan.unit.retain(|_| plan.run_unit);
-        if self.0.contains(&Activity::E2e) && plan.e2e == Timing::Deferred {
-            plan.e2e = Timing::Skip;
-        }
+pub fn cover(context: &Context<'_>, activity: &Activity, stage: Stage) -> bool {
+    let (skips, is_critic) =
+        (&context.options.skip, matches!(stage, Stage::Critics | Stage::Advice));
+    skips.contains(activity) || (is_critic && skips.contains(&Activity::Critics))
+}
+
+/// For showing the plan.
+pub fn apply(context: &Context<'_>, plan: &mut Plan) {
+    plan.critics.retain(|name| !cover(context, &name.as_str().into(), Stage::Critics));
+    plan.quality.retain(|name| !cover(context, &name.as_str().into(), Stage::Advice));
+    plan.run_unit &= !cover(context, &Activity::Unit, Stage::Unit);
+    plan.unit.retain(|_| plan.run_unit);
+    if cover(context, &Activity::E2e, Stage::E2e) && plan.e2e == Timing::Deferred {
+        plan.e2e = Timing::Skip;
     }
 }
 

@@ -64,6 +64,10 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn is(&self, stage: Stage, standing: Standing) -> bool {
+        self.stage == stage && self.standing == standing
+    }
+
     /// Whether it has failed, and is more than advice.
     pub fn stops_run(&self) -> bool {
         self.standing == Standing::Failed && self.stage != Stage::Advice

@@ -198,9 +198,9 @@ impl Machine<'_> {
             shots: Default::default(),
         };
         // The engine schedules and retries the captures, but only a whole test is reported.
-        let (id, nameless) = (self.folder.id.clone(), String::new);
-        let quiet =
-            Run::start(Results::new(Kind::VisualTests, id, nameless(), nameless()), Vec::new())?;
+        let blank =
+            Results::new(Kind::VisualTests, self.folder.id.clone(), String::new(), String::new());
+        let quiet = Run::start(blank, Vec::new())?;
         let policy = Policy { fail_fast: false, ..self.options.browser.policy };
         engine::dispatch(&quiet, &capture, &self.tests(), policy).await;
         self.shots[side as usize] = capture.shots.take();

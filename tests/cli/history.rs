@@ -106,12 +106,8 @@ fn a_locked_database_is_a_warning() {
 
 #[test]
 fn the_next_run_records_one_that_was_killed() {
-    let hangs_once = "test -f $OUT/started || { touch $OUT/started; sleep 300; }";
-    let project = Project::with(json!(["test -f $OUT/started", {"command": hangs_once}]));
-    let child = project.start("execute test-plan --agent none");
-    eventually(|| project.beside("out/started").exists());
-    signal(&child, rustix::process::Signal::KILL);
-    Ran::from(child).logs(&["1.1 failed"]);
+    let project = Project::with(json!(["test -f $OUT/started", {"command": HANGS_ONCE}]));
+    project.run_killed("none").logs(&["1.1 failed"]);
     for _ in 0..2 {
         project.run("none").exits(0);
     }

@@ -1,7 +1,5 @@
 //! Running part of a plan: `--only`, `--rerun-failed`, `--resume` and `--dry-run`.
 
-use rustix::process::Signal;
-
 use crate::support::*;
 
 #[test]
@@ -43,14 +41,11 @@ fn rerun_failed_does_not_take_a_moved_or_new_test_for_one_that_passed() {
 
 /// A run that is killed during the second attempt of its second test.
 fn killed_run() -> Project {
-    let hangs_once = "test $NVST_ATTEMPT != 1 && { test -f $OUT/started || { touch $OUT/started; sleep 300; }; }";
+    let hangs_once = format!("test $NVST_ATTEMPT != 1 && {{ {HANGS_ONCE}; }}");
     let project =
         Project::with(json!(["true", {"command": hangs_once}, "test $NVST_ATTEMPT = 2", "false"]));
     project.write("src.js", "one");
-    let child = project.start("execute test-plan --agent none --retry-on-fail 1 --only 1,2,3");
-    eventually(|| project.beside("out/started").exists());
-    signal(&child, Signal::KILL);
-    Ran::from(child).logs(&["1.1 passed", "2.1 failed"]);
+    project.run_killed("none --retry-on-fail 1 --only 1,2,3").logs(&["1.1 passed", "2.1 failed"]);
     project
 }
 
@@ -127,12 +122,8 @@ fn rerun_failed_takes_a_changed_expectation_and_refuses_another_shards_results()
 #[test]
 fn a_resumed_run_is_judged_and_reported_as_it_began() {
     let killed = |second: &str, flags: &str| {
-        let hangs_once = "test -f $OUT/started || { touch $OUT/started; sleep 300; }";
-        let project = Project::with(json!([{"command": hangs_once, "timeout": 300}, second]));
-        let child = project.start(&format!("execute test-plan --agent none {flags}"));
-        eventually(|| project.beside("out/started").exists());
-        signal(&child, Signal::KILL);
-        Ran::from(child).logs(&[]);
+        let project = Project::with(json!([{"command": HANGS_ONCE, "timeout": 300}, second]));
+        project.run_killed(&format!("none {flags}")).logs(&[]);
         project
     };
     let flaky =

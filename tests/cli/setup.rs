@@ -22,7 +22,7 @@ fn init_finds_the_projects_test_commands() {
     let placeholder =
         ("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#);
     type Files<'a> = &'a [(&'a str, &'a str)];
-    let cases: [(Files<'_>, &[&str]); 10] = [
+    let cases: [(Files<'_>, &[&str]); 11] = [
         (&[script], &["npm test"]),
         (&[script, ("pnpm-lock.yaml", "")], &["pnpm test"]),
         (&[script, ("yarn.lock", ""), ("go.mod", "")], &["yarn test", "go test ./..."]),
@@ -35,6 +35,7 @@ fn init_finds_the_projects_test_commands() {
             &["python3 -m unittest discover -s tests -p '*test*.py'"],
         ),
         (&[("tests/test_a.py", ""), ("uv.lock", "")], &["uv run pytest"]),
+        (&[("Makefile", "all:\ntest: all\n")], &["make test"]),
         (&[("Makefile", "all:\ncheck test: all\n")], &["make test"]),
     ];
     for (files, commands) in cases {

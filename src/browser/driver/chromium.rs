@@ -68,7 +68,7 @@ impl Chromium {
     }
 
     fn for_page(&self, method: &str, params: Value) -> Value {
-        json!({"method": method, "params": params, "sessionId": self.rpc.observed.page})
+        on_page(&self.rpc.observed, method, params)
     }
 
     async fn call(&mut self, method: &str, params: Value) -> Reply<Value> {
@@ -230,6 +230,10 @@ fn describe_exception(details: &Value) -> String {
     format!("{} {}", text(&details["text"]), describe(&details["exception"])).trim().to_owned()
 }
 
+fn on_page(observed: &Observed, method: &str, params: Value) -> Value {
+    json!({"method": method, "params": params, "sessionId": observed.page})
+}
+
 fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
     if event["sessionId"] != *observed.page {
         return None;
@@ -259,9 +263,7 @@ fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
         "Page.javascriptDialogOpening" => {
             observed.console("dialog", text(&params["message"]));
             let accept = json!({"accept": true, "promptText": text(&params["defaultPrompt"])});
-            let mut reply = command("Page.handleJavaScriptDialog", accept);
-            reply["sessionId"] = observed.page.as_str().into();
-            return Some(reply);
+            return Some(on_page(observed, "Page.handleJavaScriptDialog", accept));
         }
         _ => {}
     }

@@ -10,6 +10,8 @@ use std::rc::Rc;
 pub use lex::Word;
 pub use parse::parse;
 
+use crate::text::is_listed;
+
 pub type Script = Vec<Statement>;
 
 /// Pipelines joined by `&&` and `||`.
@@ -111,8 +113,7 @@ impl Simple {
                     || is_assignment(word)
             };
             let options = rest.iter().take_while(is_option).count();
-            let wraps = WRAPPERS.split(' ').any(|name| name == program)
-                || (program == "command" && options == 0);
+            let wraps = is_listed(WRAPPERS, program) || (program == "command" && options == 0);
             if !wraps || options == rest.len() {
                 return (program, rest);
             }

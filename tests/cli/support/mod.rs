@@ -20,6 +20,7 @@ pub const CHECKS: &str = ".agents/flow/it_000001_test-checks.json";
 pub const MARKDOWN: &str = ".agents/flow/it_000001_test-plan.md";
 pub const STATE: &str = ".agents/state.json";
 pub const CONFIG: &str = ".agents/nvst.toml";
+pub const HANGS_ONCE: &str = "test -f $OUT/started || { touch $OUT/started; sleep 300; }";
 
 /// The only programs on a test's PATH, so that no agent on this machine can be reached.
 const PROGRAMS: &str = "bash sh cat chmod cp cut date dirname env git grep head kill ln ls mkdir \
@@ -192,6 +193,14 @@ impl Project {
     /// `nvst execute test-plan --agent ...`
     pub fn run(&self, agent_and_flags: &str) -> Ran {
         self.nvst(&format!("execute test-plan --agent {agent_and_flags}"))
+    }
+
+    /// As [`Project::run`], killed once a test has made `$OUT/started`, as [`HANGS_ONCE`] does.
+    pub fn run_killed(&self, agent_and_flags: &str) -> Ran {
+        let child = self.start(&format!("execute test-plan --agent {agent_and_flags}"));
+        eventually(|| self.beside("out/started").exists());
+        signal(&child, rustix::process::Signal::KILL);
+        child.into()
     }
 
     /// The command lines of the processes that were started in this project and still live.
