@@ -5,6 +5,7 @@ mod handle;
 mod protocol;
 mod service;
 mod supervise;
+mod table;
 mod tree;
 mod workers;
 

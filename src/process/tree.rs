@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getpid, kill_process, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+
+use super::table::{Row, Table};
 
 /// How long a process has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
@@ -14,23 +16,32 @@ const PAUSE: Duration = Duration::from_millis(5);
 /// Makes orphaned descendants our children, even those that started a session of their own.
 pub fn adopt_orphans() {
     #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_child_subreaper(Some(getpid()));
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+pub struct Child {
+    pub pid: Pid,
+    pub in_our_session: bool,
 }
 
 /// Our descendants, but for the families of the children that `spare` picks.
-pub fn descendants(spare: impl Fn(Pid) -> bool) -> Vec<Pid> {
-    let mut children: HashMap<i32, Vec<Pid>> = HashMap::new();
-    for (pid, parent) in process_table() {
-        children.entry(parent).or_default().extend(Pid::from_raw(pid));
+pub fn descendants(spare: impl Fn(&Child) -> bool) -> Vec<Pid> {
+    let Some(table) = Table::read() else { return Vec::new() };
+    let mut children: HashMap<i32, Vec<&Row>> = HashMap::new();
+    for row in &table.rows {
+        children.entry(row.parent).or_default().push(row);
     }
-    let mut found = children.remove(&getpid().as_raw_nonzero().get()).unwrap_or_default();
-    found.retain(|child| !spare(*child));
+    let mut found = children.remove(&table.ours.id).unwrap_or_default();
+    found.retain(|row| {
+        let in_our_session = row.session == table.ours.session;
+        table.pid(row).is_some_and(|pid| !spare(&Child { pid, in_our_session }))
+    });
     let mut next = 0;
-    while let Some(pid) = found.get(next) {
-        found.extend(children.remove(&pid.as_raw_nonzero().get()).unwrap_or_default());
+    while let Some(row) = found.get(next) {
+        found.extend(children.remove(&row.id).unwrap_or_default());
         next += 1;
     }
-    found
+    found.into_iter().filter_map(|row| table.pid(row)).collect()
 }
 
 /// Sends SIGTERM, then SIGKILL, until `alive` returns nothing. `alive` also reaps; it is given
@@ -58,28 +69,4 @@ pub fn terminate(mut alive: impl FnMut(Duration) -> Vec<Pid>) {
         }
         pause = (start.elapsed() / 8).clamp(PAUSE, PAUSE * 10);
     }
-}
-
-/// Every process, with its parent.
-#[cfg(target_os = "linux")]
-fn process_table() -> Vec<(i32, i32)> {
-    let entry = |entry: std::fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The name before the last bracket may hold anything.
-        let fields = std::str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
-        Some((pid, fields.split_whitespace().nth(1)?.parse().ok()?))
-    };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(entry).collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn process_table() -> Vec<(i32, i32)> {
-    let listing = std::process::Command::new("/bin/ps").args(["-axo", "pid=,ppid="]).output();
-    let row = |line: &str| {
-        let mut numbers = line.split_whitespace().map(|field| field.parse().ok());
-        Some((numbers.next()??, numbers.next()??))
-    };
-    let stdout = listing.map(|listing| listing.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&stdout).lines().filter_map(row).collect()
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, getsid, waitid, waitpid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
 
 use super::tree;
 use crate::project::write::remove_tree;
@@ -104,10 +104,10 @@ impl Registry {
     }
 
     fn end_orphans(&self) {
-        let spare = |pid: Pid| {
-            self.inherited.contains(&pid)
-                || self.position(pid).is_some()
-                || getsid(Some(pid)) == getsid(None)
+        let spare = |child: &tree::Child| {
+            child.in_our_session
+                || self.inherited.contains(&child.pid)
+                || self.position(child.pid).is_some()
         };
         tree::terminate(|pause| {
             std::thread::sleep(pause);

@@ -155,3 +155,26 @@ fn a_reader_who_has_stopped_reading_cannot_block_a_signal() {
     signal(&child, Signal::TERM);
     assert_eq!(child.wait().unwrap().code(), Some(143));
 }
+
+#[test]
+#[ignore = "needs unshare, and the right to make a PID namespace"]
+fn in_a_container_each_test_ends_its_own_processes_and_no_others() {
+    let leaves = |name: &str| format!("setsid sleep 300 & echo $! >$OUT/{name}");
+    // In each, the session's leader is outside. In the last two, /proc counts as the outside does.
+    for container in ["--mount-proc", "--mount-proc init", "", "init"] {
+        let project = commands(&[
+            "until test -f $OUT/done; do sleep 0.01; done",
+            &leaves("a"),
+            &format!("{}; kill -9 $PPID; wait", leaves("b")),
+            "touch $OUT/done; ! kill -0 $(cat $OUT/a) && ! kill -0 $(cat $OUT/b)",
+        ]);
+        project.link(&which::which("unshare").unwrap());
+        project.program("init", r#""$@"; exit $?"#);
+        let unshare = format!("unshare --map-root-user --pid --fork {container}");
+        project
+            .shell(&format!("{unshare} $NVST execute test-plan --agent none --workers 2"))
+            .exits(1);
+        assert_eq!(project.each("reason"), json!([null, null, "worker_crash", null]), "{unshare}");
+        project.assert_nothing_is_left();
+    }
+}
