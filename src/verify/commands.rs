@@ -1,6 +1,8 @@
 //! The commands of the fixed steps: those that the project names, else those that it seems to have.
 
-use super::Context;
+use std::path::Path;
+
+use super::{Context, classes};
 use crate::project::detect::{self, Task};
 use crate::project::package::Package;
 use crate::text::{self, pattern};
@@ -29,6 +31,30 @@ pub fn some_tests(context: &Context<'_>, filter: &str) -> Option<String> {
         _ => None,
     };
     Some(with_arguments(command, flag.into_iter().chain([filter])))
+}
+
+/// Whether `command` could pass although `filter`, its last word, selects no test. JavaScript's
+/// runners take such a word for one more path, beside those that a package's script gives them.
+pub fn would_overlook(root: &Path, command: &str, filter: &str) -> bool {
+    let runner = pattern!(r"\b(npm|npx|pnpm|yarn|bun|node|jest|vitest|mocha|playwright)\b");
+    let before = command.strip_suffix(&*text::shell_word(filter)).unwrap_or(command);
+    let selects_by_name =
+        pattern!(r"\s(-t|-g|--grep|--test-?[Nn]ame-?[Pp]attern) $").is_match(before);
+    if !runner.is_match(before) || selects_by_name || filter.starts_with('-') {
+        return false;
+    }
+    let filter = pattern!(r"^\./|(:\d+)+$").replace_all(filter, "").to_lowercase();
+    let (regex, glob) = (regex::Regex::new(&filter).ok(), classes::glob(&filter).ok());
+    let glob = glob.map(|glob| glob.compile_matcher());
+    let mut files = ignore::WalkBuilder::new(root).require_git(false).build().flatten();
+    !files.any(|file| {
+        let path =
+            file.path().strip_prefix(root).unwrap_or(file.path()).to_string_lossy().to_lowercase();
+        pattern!(r"test|spec|e2e|\.cy\.|\.feature$").is_match(&path)
+            && (path.contains(&filter)
+                || regex.as_ref().is_some_and(|regex| regex.is_match(&path))
+                || glob.as_ref().is_some_and(|glob| glob.is_match(&path)))
+    })
 }
 
 pub fn e2e(context: &Context<'_>) -> Option<String> {

@@ -82,7 +82,13 @@ impl Builder<'_> {
         let context = self.context;
         let command = |found: Option<String>, key: &str| {
             let why = || format!("no command was found; set commands.{key} in docs/project.json");
-            found.map(Work::Command).ok_or_else(why)
+            let work = |command: String| match filter {
+                Some(pattern) if commands::would_overlook(context.root(), &command, pattern) => {
+                    Work::Unmatched { command, pattern: pattern.into() }
+                }
+                _ => Work::Command(command),
+            };
+            found.map(work).ok_or_else(why)
         };
         let all = |task| commands::all(context, task, self.changed);
         match activity {

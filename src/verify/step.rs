@@ -38,6 +38,11 @@ crate::engine::display_as_json!(Standing);
 #[derive(Clone)]
 pub enum Work {
     Command(String),
+    /// A criterion's pattern that names no test, with the command that would overlook that.
+    Unmatched {
+        command: String,
+        pattern: String,
+    },
     Critic(Helper),
     /// The quality checks in nvst's own browser.
     Measure,

@@ -1,120 +1,147 @@
 //! Keeps a test command from waiting for ever in watch mode.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
-use crate::check::syntax::{self, Pipeline, Simple};
+use crate::check::syntax::{self, Command, Script, Simple, Statement, Word};
 use crate::project::package::Package;
+use crate::text::{pattern, shell_word};
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 const WATCHERS: [&str; 5] = ["nodemon", "watchexec", "ptw", "pytest-watch", "gow"];
 const MAX_DEPTH: usize = 8;
 
-/// The command as it has to be run, if that differs; or why it cannot be made to end.
-pub fn correct(command: &str, package: Option<&Package>) -> Result<Option<String>, String> {
-    rewrite(command, package, 0)
+/// The command as it has to be run in `root`, if that differs; or why it cannot be made to end.
+pub fn correct(command: &str, root: &Path) -> Result<Option<String>, String> {
+    rewrite(command, root, 0)
 }
 
-type Edits = Vec<(Range<usize>, String)>;
-
-fn rewrite(
-    source: &str,
-    package: Option<&Package>,
-    depth: usize,
-) -> Result<Option<String>, String> {
-    let mut edits = Edits::new();
+fn rewrite(source: &str, dir: &Path, depth: usize) -> Result<Option<String>, String> {
+    let mut rewriter = Rewriter { source, depth, edits: Vec::new() };
     if let Some(script) = syntax::parse(source).filter(|_| depth < MAX_DEPTH) {
-        // After a `cd`, a script's name means another package's script.
-        let mut package = package;
-        for simple in syntax::pipelines(&script).into_iter().flat_map(Pipeline::simples) {
-            package.take_if(|_| matches!(simple.program(), "cd" | "pushd"));
-            edit(source, simple, package, depth, &mut edits)?;
-        }
+        rewriter.script(&script, &mut Some(dir.to_owned()))?;
     }
+    let mut edits = rewriter.edits;
     edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
     let mut corrected = source.to_owned();
     edits.iter().for_each(|(span, text)| corrected.replace_range(span.clone(), text));
     Ok((!edits.is_empty()).then_some(corrected))
 }
 
-fn edit(
-    source: &str,
-    simple: &Simple,
-    package: Option<&Package>,
+type Edits = Vec<(Range<usize>, String)>;
+
+struct Rewriter<'a> {
+    source: &'a str,
     depth: usize,
-    edits: &mut Edits,
-) -> Result<(), String> {
-    let (mut program, mut args) = simple.call();
-    let (Some(first), Some(last)) = (simple.words.first(), simple.words.last()) else {
-        return Ok(());
-    };
-    let whole = first.span.start..last.span.end;
-    if MANAGERS.contains(&program) {
-        let is_verb = |word: &&syntax::Word| {
+    edits: Edits,
+}
+
+impl Rewriter<'_> {
+    /// `dir` follows each `cd`, since it decides whose script a name means. `None` is unknown.
+    fn script(&mut self, script: &Script, dir: &mut Option<PathBuf>) -> Result<(), String> {
+        for command in script.iter().flat_map(Statement::commands) {
+            let branches: Vec<&Script> = match command {
+                Command::Simple(simple) => {
+                    self.simple(simple, dir)?;
+                    continue;
+                }
+                Command::Group { body, subshell: true } => {
+                    self.script(body, &mut dir.clone())?;
+                    continue;
+                }
+                Command::Group { body, .. } => vec![body],
+                Command::Function(body) => vec![body],
+                Command::Choice { conditions, branches, .. } => {
+                    conditions.iter().chain(branches).collect()
+                }
+            };
+            for branch in branches {
+                let mut inside = dir.clone();
+                self.script(branch, &mut inside)?;
+                dir.take_if(|dir| Some(&*dir) != inside.as_ref());
+            }
+        }
+        Ok(())
+    }
+
+    fn simple(&mut self, simple: &Simple, dir: &mut Option<PathBuf>) -> Result<(), String> {
+        let (program, args) = simple.call();
+        match (program, args) {
+            ("cd", [to]) => {
+                *dir = dir.take().and_then(|dir| dir.join(&to.text).canonicalize().ok())
+            }
+            ("cd" | "pushd" | "popd", _) => *dir = None,
+            _ if MANAGERS.contains(&program) => return self.manager(simple, dir.as_deref()),
+            _ => return unwatch(self.source, simple, (program, args), &mut self.edits),
+        }
+        Ok(())
+    }
+
+    /// A package manager, which runs either a script or an installed program.
+    fn manager(&mut self, simple: &Simple, dir: Option<&Path>) -> Result<(), String> {
+        let (source, (program, args)) = (self.source, simple.call());
+        let is_verb = |word: &&Word| {
             matches!(&*word.text, "run" | "run-script" | "exec" | "x" | "--" | "-s" | "--silent")
         };
         let skipped = args.iter().take_while(is_verb).count();
         let Some((name, rest)) = args[skipped..].split_first() else { return Ok(()) };
         let is_buns_own = program == "bun" && skipped == 0 && name.text == "test";
-        // So may a flag such as npm's `--workspaces`.
-        let has_flags = program == "npm"
-            && rest
-                .iter()
-                .take_while(|word| word.text != "--")
-                .any(|word| word.text.starts_with('-'));
-        if let Some((package, body)) = package
-            .filter(|_| !is_buns_own && !has_flags)
-            .and_then(|package| Some((package, package.script(&name.text)?)))
-        {
-            let extra: String = rest
-                .iter()
-                .filter(|word| word.text != "--")
-                .map(|word| format!(" {}", &source[word.span.clone()]))
-                .collect();
-            if let Some(body) = rewrite(&format!("{body}{extra}"), Some(package), depth + 1)? {
-                // The script is no longer run by its manager, so we do what that would have done.
-                let hook = |prefix: &str| {
-                    package
-                        .script(&format!("{prefix}{}", name.text))
-                        .map(|body| format!("({body})"))
-                };
-                let parts: Vec<_> = hook("pre")
-                    .into_iter()
-                    .chain([format!("({body})")])
-                    .chain(hook("post"))
-                    .collect();
-                let wrappers = &source
-                    [whole.start..simple.words[simple.words.len() - args.len() - 1].span.start];
-                let start = simple.assignments.first().map_or(whole.start, |word| word.span.start);
-                let export = |key: &str| {
-                    let value = crate::text::shell_word(package.manifest[key].as_str()?);
-                    Some(format!("export npm_package_{key}={value}; "))
-                };
-                let exports: String = ["name", "version"].into_iter().filter_map(export).collect();
-                let script = format!(
-                    "PATH=\"$PWD/node_modules/.bin:$PATH\"; {exports}{}",
-                    parts.join(" && ")
-                );
-                let prefix = &source[start..whole.start];
-                edits.push((
-                    start..whole.end,
-                    format!("{prefix}{wrappers}sh -c {}", crate::text::shell_word(&script)),
-                ));
-            }
-            return Ok(());
+        // A flag such as npm's `--workspaces` may mean another package's script.
+        let mut own_words = rest.iter().take_while(|word| word.text != "--");
+        let has_flags = program == "npm" && own_words.any(|word| word.text.starts_with('-'));
+        let package = dir.filter(|_| !is_buns_own && !has_flags).and_then(Package::at);
+        let body = package.as_ref().and_then(|package| package.script(&name.text));
+        let (Some(dir), Some(package), Some(body)) = (dir, &package, body) else {
+            return unwatch(source, simple, (&name.text, rest), &mut self.edits);
+        };
+        let extra = rest.iter().filter(|word| word.text != "--");
+        let extra: String = extra.map(|word| format!(" {}", &source[word.span.clone()])).collect();
+        if let Some(body) = rewrite(&format!("{body}{extra}"), dir, self.depth + 1)? {
+            let start = simple.words[simple.words.len() - args.len() - 1].span.start;
+            let end = rest.last().unwrap_or(name).span.end;
+            self.edits.push((start..end, by_hand(package, dir, &name.text, &body)));
         }
-        (program, args) = (&name.text, rest);
+        Ok(())
     }
-    let watches =
-        |text: &str| crate::text::pattern!(r"(^|\s)--watch(All)?(=true)?(\s|$)").is_match(text);
+}
+
+/// Runs `body` in place of the script `name`, as the package's manager would have run that.
+fn by_hand(package: &Package, dir: &Path, name: &str, body: &str) -> String {
+    let hook = |prefix: &str| package.script(&format!("{prefix}{name}"));
+    let parts = hook("pre").into_iter().chain([body]).chain(hook("post"));
+    let parts: Vec<_> = parts.map(|part| format!("({part})")).collect();
+    let export = |key: &str| {
+        Some(format!("export npm_package_{key}={}; ", shell_word(package.manifest[key].as_str()?)))
+    };
+    let exports: String = ["name", "version"].into_iter().filter_map(export).collect();
+    // A workspace keeps its members' programs at its top.
+    let above =
+        dir.ancestors().enumerate().filter(|(_, folder)| folder.join("node_modules/.bin").exists());
+    let path: String =
+        above.map(|(up, _)| format!("$PWD/{}node_modules/.bin:", "../".repeat(up))).collect();
+    let script = format!("PATH=\"{path}$PATH\"; {exports}{}", parts.join(" && "));
+    // Under Plug'n'Play, only Yarn knows where they are.
+    let is_pnp =
+        package.manager == "yarn" && dir.ancestors().any(|folder| folder.join(".pnp.cjs").exists());
+    format!("{}sh -c {}", if is_pnp { "yarn exec " } else { "" }, shell_word(&script))
+}
+
+/// Takes watch mode out of `simple`, which comes down to a call of `program`.
+fn unwatch(
+    source: &str,
+    simple: &Simple,
+    (program, args): (&str, &[Word]),
+    edits: &mut Edits,
+) -> Result<(), String> {
+    let watches = |text: &str| pattern!(r"(^|\s)--watch(All)?(=true)?(\s|$)").is_match(text);
     let is_hidden = args.iter().any(|word| word.text.contains(' ') && watches(&word.text));
     if WATCHERS.contains(&program)
         || (program == "cargo" && args.first().is_some_and(|word| word.text == "watch"))
         || is_hidden
     {
-        return Err(format!(
-            "`{}` watches for changes, and cannot be rewritten safely",
-            &source[whole]
-        ));
+        let whole =
+            &source[simple.words[0].span.start..simple.words[simple.words.len() - 1].span.end];
+        return Err(format!("`{whole}` watches for changes, and cannot be rewritten safely"));
     }
     for word in args {
         let is_short = word.text == "-w" && matches!(program, "vitest" | "tsc" | "mocha");
@@ -143,18 +170,22 @@ mod tests {
     use super::*;
 
     fn corrected(command: &str) -> Result<Option<String>, String> {
+        let root = tempfile::tempdir().unwrap();
         let scripts = serde_json::json!({
             "test": "vitest --coverage",
             "ci": "jest",
             "all": "npm run ci && npm run all",
         });
-        correct(
-            command,
-            Some(&Package {
-                manager: "npm",
-                manifest: serde_json::json!({"name": "w", "scripts": scripts}),
-            }),
-        )
+        for (folder, manifest) in [
+            (".", serde_json::json!({"name": "w", "scripts": scripts})),
+            ("api", serde_json::json!({"scripts": {"test": "jest", "ci": "jest --watch"}})),
+            ("node_modules/.bin", serde_json::json!({})),
+        ] {
+            let folder = root.path().join(folder);
+            std::fs::create_dir_all(&folder).unwrap();
+            std::fs::write(folder.join("package.json"), manifest.to_string()).unwrap();
+        }
+        correct(command, root.path())
     }
 
     #[test]
@@ -165,6 +196,10 @@ mod tests {
             ("pnpm exec vitest watch", "pnpm exec vitest run"),
             ("cd web && jest --watchAll --ci", "cd web && jest --ci"),
             ("playwright test --ui", "playwright test"),
+            (
+                "(cd api && npm run ci) && npm run ci",
+                r#"(cd api && sh -c 'PATH="$PWD/../node_modules/.bin:$PATH"; (jest)') && npm run ci"#,
+            ),
             (
                 "A=1 npm test -- 'a b'",
                 r#"A=1 sh -c 'PATH="$PWD/node_modules/.bin:$PATH"; export npm_package_name=w; (vitest run --coverage '\''a b'\'')'"#,
@@ -185,6 +220,8 @@ mod tests {
             "go test ./...",
             "bun test",
             "cd web && npm test",
+            "cd api && npm test",
+            "if x; then cd api; fi; npm test",
             "npm test --workspaces",
         ] {
             assert_eq!(corrected(command), Ok(None), "{command}");

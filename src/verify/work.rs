@@ -16,9 +16,9 @@ use crate::engine::{Attempt, Evidence, Executor, Outcome, Reason, Status, TestId
 use crate::error::Error;
 use crate::process::{self, Fault, Worker};
 use crate::project::guard::{Actor, Guard};
-use crate::project::package::Package;
 use crate::project::snapshot;
 use crate::project::store::RunFolder;
+use crate::text;
 
 const CRITIC: &str = include_str!("prompts/critic.md");
 
@@ -55,6 +55,12 @@ impl Executor for StepExecutor<'_> {
         let (mut attempt, log) = match work {
             Work::Command(command) => {
                 self.command(worker, turn, step.stage, command, &site).await?
+            }
+            Work::Unmatched { command, pattern } => {
+                let why =
+                    text::safe(&format!("no test file's path matches the pattern `{pattern}`"));
+                let command = Some(text::safe(command));
+                (Attempt { command, ..Attempt::failed(Reason::NoTestsRan, why) }, String::new())
             }
             Work::Critic(critic) => self.critic(worker, turn, critic, &site).await?,
             Work::Measure => {
@@ -113,9 +119,7 @@ impl StepExecutor<'_> {
             Error::blocked(why)
                 .hint("Name a command that ends, under `commands` in docs/project.json.")
         };
-        if let Some(corrected) =
-            watch::correct(&command, Package::at(root).as_ref()).map_err(refuse)?
-        {
+        if let Some(corrected) = watch::correct(&command, root).map_err(refuse)? {
             turn.notice(&format!(
                 "`{command}` would watch for changes, so this runs in its place: {corrected}"
             ));

@@ -5,7 +5,7 @@ const SCRIPTS: &str = r#"{"scripts": {"test": "x", "lint": "x"}}"#;
 /// What is run for a change to `changed`, in a repository of `files`: `folder: command` lines.
 fn commands(files: &[(&str, &str)], changed: &str) -> String {
     let project = Project::empty();
-    for tool in ["npm", "pnpm", "cargo", "go"] {
+    for tool in ["npm", "pnpm", "cargo", "go", "uv"] {
         project.program(tool, &format!("echo \"${{PWD##*/}}: {tool} $*\" >>$OUT/ran"));
     }
     files.iter().for_each(|(path, content)| project.write(path, content));
@@ -47,6 +47,43 @@ fn a_workspace_covers_its_members_for_the_commands_that_it_has() {
         commands(&pnpm, "apps/api/a.ts").lines().collect::<Vec<_>>(),
         ["api: pnpm run lint", "project: pnpm test"]
     );
+}
+
+#[test]
+fn a_member_that_the_top_command_may_miss_is_checked_by_its_own() {
+    for script in ["node --test test/", "turbo run test --filter=web"] {
+        let top = json!({"workspaces": ["api"], "scripts": {"test": script}}).to_string();
+        let ran = commands(&[("package.json", &top), ("api/package.json", SCRIPTS)], "api/a.ts");
+        assert_eq!(ran, "api: npm run lint\nproject: npm test\napi: npm test\n");
+    }
+    for (top, member) in [("[workspace]\nexclude = ['sub']", ""), ("[workspace]", "[workspace]")] {
+        let ran = commands(&[("Cargo.toml", top), ("sub/Cargo.toml", member)], "sub/a.rs");
+        assert_has(&ran, &["project: cargo test --workspace", "sub: cargo test"]);
+    }
+    let python = |top| {
+        let files =
+            [("pyproject.toml", top), ("uv.lock", ""), ("lib/pyproject.toml", "[tool.pytest]")];
+        commands(&files, "lib/a.py")
+    };
+    assert_eq!(python("[tool.pytest]"), "project: uv run pytest\n");
+    assert_eq!(
+        python("[tool.pytest]\ntestpaths = ['tests']"),
+        "project: uv run pytest\nlib: uv run pytest\n"
+    );
+}
+
+#[test]
+#[ignore = "needs Node and TypeScript, which .ci/install-tools installs"]
+fn a_tsconfig_that_only_refers_to_others_still_finds_a_type_error() {
+    let project = node_project();
+    project.write("tsconfig.json", r#"{"files": [], "references": [{"path": "./app"}]} // Vite"#);
+    project.write("app/tsconfig.json", r#"{"compilerOptions": {"types": [], "lib": ["es5"]}}"#);
+    let project = project.committed();
+    for (value, code) in [("1", 0), ("'1'", 1)] {
+        project.write("app/a.ts", format!("export const a: number = {value};"));
+        project.nvst("verify --skip unit-test").exits(code);
+    }
+    assert!(!project.exists("app/a.js"));
 }
 
 #[test]

@@ -61,3 +61,12 @@ fn steps(project: &Project, flags: &str, code: i32) -> String {
 fn days_ago(days: i64) -> String {
     (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days)).to_string()[..10].into()
 }
+
+/// An empty project that has Node, and the installed packages as its own.
+fn node_project() -> Project {
+    let project = Project::empty();
+    project.link(&tools().join("conda/bin/node"));
+    project.write(".gitignore", "node_modules");
+    project.sh(&format!("ln -s {}/npm/node_modules .", tools().display()));
+    project
+}

@@ -129,6 +129,21 @@ fn a_contract_adds_to_the_plan_is_recorded_and_expires() {
 }
 
 #[test]
+fn a_pattern_that_names_no_test_fails_although_the_script_would_pass() {
+    let project = project("a.md", json!({"commands": {"test": "npm test"}}));
+    project.program("npm", "true");
+    project.write("src/checkout.js", "");
+    project.write("src/Cart.test.js", "");
+    for (pattern, code) in [("checkout", 1), ("cart", 0), ("./src/*.test.js", 0), ("pay|cart", 0)] {
+        let criteria = json!([{"activity": "unit-test", "pattern": pattern}]);
+        let contract = json!({"type": "verifiable", "criteria": criteria});
+        project.write(BUILDER, json!({"verificationContract": contract}).to_string());
+        let ran = project.nvst("verify").exits(code);
+        assert_eq!(ran.stderr.contains("no test file's path matches the pattern"), code == 1);
+    }
+}
+
+#[test]
 fn skip_and_advisory_contracts_drop_only_what_may_be_bypassed() {
     let with = |changed, kind| {
         let project = project(changed, json!({}));
@@ -214,11 +229,8 @@ fn an_agent_critic_fails_the_step_on_a_grave_finding_or_on_silence_and_may_not_e
 #[test]
 #[ignore = "needs Node and Vitest, which .ci/install-tools installs"]
 fn a_bare_vitest_script_runs_once_and_ends() {
-    let project = Project::empty();
-    project.link(&tools().join("conda/bin/node"));
+    let project = node_project();
     project.write("package.json", r#"{"type": "module", "scripts": {"test": "vitest"}}"#);
-    project.write(".gitignore", "node_modules");
-    project.sh(&format!("ln -s {}/npm/node_modules .", tools().display()));
     let project = project.committed();
     for (sum, code) in [(2, 0), (3, 1)] {
         project.write("a.test.js", format!("import {{ test, expect }} from 'vitest'; test('a', () => expect(1 + 1).toBe({sum}))"));

@@ -1,0 +1,76 @@
+//! The commands of a JavaScript or TypeScript project.
+
+use std::path::Path;
+
+use super::Task;
+use crate::project::json::Document;
+use crate::project::package::Package;
+use crate::text::{self, pattern};
+
+fn scripts(task: Task) -> &'static [&'static str] {
+    match task {
+        Task::Typecheck => &["typecheck", "type-check", "check-types"],
+        Task::Lint => &["lint"],
+        Task::Test => &["test"],
+    }
+}
+
+pub fn command(task: Task, dir: &Path) -> Option<String> {
+    let package = Package::at(dir);
+    package.as_ref().and_then(|package| package.run(scripts(task))).or_else(|| match task {
+        Task::Typecheck => tsc(dir),
+        Task::Lint => None,
+        Task::Test => uses_bun(&package?, dir).then(|| "bun test".into()),
+    })
+}
+
+/// Whether the script in `dir` hands the task to every member of its workspace. What a runner
+/// finds by itself depends on settings that we cannot see.
+pub fn covers(task: Task, dir: &Path) -> bool {
+    let hands_on = pattern!(
+        r"\s(--workspaces|-ws)\b|\bpnpm\b.*\s(-r|--recursive)\b|\bworkspaces (foreach|run)\b|\b(turbo|lerna run|nx run-many)\s"
+    );
+    let picks = pattern!(r"\s(-F|-p|--(filter|scope|projects|include|exclude|ignore))\b");
+    let Some(package) = Package::at(dir) else { return false };
+    let script = scripts(task).iter().find_map(|name| package.script(name));
+    script.is_some_and(|script| hands_on.is_match(script) && !picks.is_match(script))
+}
+
+/// Not by the package's `manager`, which a workspace's member that has no tests would inherit.
+fn uses_bun(package: &Package, dir: &Path) -> bool {
+    ["bun.lock", "bun.lockb"].iter().any(|lock| dir.join(lock).exists())
+        || package.manifest["packageManager"].as_str().is_some_and(|name| name.starts_with("bun"))
+}
+
+fn tsc(dir: &Path) -> Option<String> {
+    const TSC: &str = "node_modules/.bin/tsc";
+    const CONFIG: &str = "tsconfig.json";
+    [CONFIG, TSC].iter().all(|file| dir.join(file).exists()).then_some(())?;
+    let check = |config: &String| match config.as_str() {
+        CONFIG => format!("{TSC} --noEmit"),
+        config => format!("{TSC} --noEmit -p {}", text::shell_word(config)),
+    };
+    Some(with_sources(dir, CONFIG, 4).iter().map(check).collect::<Vec<_>>().join(" && "))
+}
+
+/// `config`, or the configs that it refers to if it has no files of its own, as in Vite's
+/// templates. For such a one, `tsc` checks nothing and exits 0.
+fn with_sources(dir: &Path, config: &str, depth: usize) -> Vec<String> {
+    let settings = Document::optional(&dir.join(config)).ok().flatten().map(|found| found.value);
+    let settings = settings.unwrap_or_default();
+    let is_empty = |key: &str| settings[key].as_array().is_none_or(Vec::is_empty);
+    let is_listed = settings["files"].is_array() || settings["include"].is_array();
+    if depth == 0
+        || is_empty("references")
+        || !(is_listed && is_empty("files") && is_empty("include"))
+    {
+        return vec![config.into()];
+    }
+    let references = settings["references"].as_array().into_iter().flatten();
+    let follow = |reference: &serde_json::Value| {
+        let path = Path::new(config).with_file_name(reference["path"].as_str().unwrap_or_default());
+        let path = if dir.join(&path).is_dir() { path.join("tsconfig.json") } else { path };
+        with_sources(dir, &path.to_string_lossy(), depth - 1)
+    };
+    references.flat_map(follow).collect()
+}
