@@ -22,6 +22,10 @@ const VERBS: &str = "add assert build call cancel check clear click close compar
     sum sync test time touch try type unlink update upload use user users validate verify view \
     visit wait watch write";
 
+/// Everyday nouns that are programs too, and that would take the words after them for arguments.
+const THINGS: &str = "banner column date dir factor free groups head host hostname id less locale \
+    logger more page route script service tabs tail tee top tree uptime who yes";
+
 fn among(words: &str, word: &str) -> bool {
     words.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }
@@ -53,6 +57,11 @@ pub fn is_command(text: &str, is_installed: impl Fn(&str) -> bool) -> bool {
     {
         return false;
     }
+    let has_syntax = pattern!(r#"\s--?[A-Za-z]|[$|;<>]|&&"#).is_match(&bare);
+    // As commands, "export report" and "true story" would pass, and "make 2 orders" is no target.
+    if !has_syntax && pattern!(r"^(export [^=]+$|true\s+\w|(make|go|just) \d+ )").is_match(&bare) {
+        return false;
+    }
     if among(RUNNERS, first) || matches!(words[..], ["time", second, ..] if among(RUNNERS, second))
     {
         return first.starts_with(char::is_lowercase);
@@ -71,9 +80,8 @@ pub fn is_command(text: &str, is_installed: impl Fn(&str) -> bool) -> bool {
     if !first.starts_with(|c: char| c.is_ascii_lowercase()) {
         return false;
     }
-    let has_syntax = pattern!(r#"\s--?[A-Za-z]|[$|;<>]|&&"#).is_match(&bare);
     let names_a_file = pattern!(r#"[A-Za-z0-9_*]\.[a-z]{1,5}\b|/[A-Za-z0-9_.]|""#).is_match(&bare);
-    if among(VERBS, first) {
+    if among(VERBS, first) || (words.len() > 1 && among(THINGS, first)) {
         return has_syntax || (names_a_file && is_installed(first));
     }
     let has_number = words.len() == 2 && bare.contains(|c: char| c.is_ascii_digit());
@@ -145,7 +153,7 @@ mod tests {
     use crate::testing::seeded;
 
     fn classify(text: &str) -> bool {
-        is_command(text, |word| ["ls", "test", "shutdown", "reboot", "find", "cat"].contains(&word))
+        is_command(text, |word| among("ls test shutdown reboot find cat tee hostname head", word))
     }
 
     #[test]
@@ -177,6 +185,10 @@ mod tests {
             "docker compose run web pytest",
             "pytest tests unit",
             "time make test",
+            "export A=1",
+            "true && ls",
+            "hostname",
+            "head a.txt",
             "npm test # run the unit tests",
         ] {
             assert!(classify(text), "{text}");
@@ -220,6 +232,11 @@ mod tests {
             "sleep mode resumes",
             "npm test passes",
             "rm a.txt cleanly",
+            "export report",
+            "true story",
+            "make 2 orders",
+            "tee shirt",
+            "hostname validation",
         ] {
             assert!(!classify(text), "{text}");
         }
