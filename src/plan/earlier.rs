@@ -10,7 +10,7 @@ use super::{Case, Plan};
 use crate::engine::{NotRunReason, Policy, Reason, Results, Shard, Test};
 use crate::error::{Error, Result};
 use crate::project::read;
-use crate::project::snapshot::{self, Snapshot};
+use crate::project::snapshot::{self, Change, Snapshot};
 use crate::project::store::{RunFolder, Store};
 use crate::report::{Journal, Target, read_results};
 use crate::text::{self, Timeout};
@@ -83,12 +83,19 @@ impl Start {
 
     /// A pass is never carried over changed code.
     pub fn require_same_files(&self, now: &Snapshot) -> Result<()> {
-        match &now.changes_since(&self.files)[..] {
-            [] => Ok(()),
-            changes => {
-                Err(refusal(&format!("the project has changed: {}", snapshot::describe(changes))))
-            }
+        let changes = now.changes_since(&self.files);
+        if changes.is_empty() {
+            return Ok(());
         }
+        let refused =
+            refusal(&format!("the project has changed: {}", snapshot::describe(&changes)));
+        if changes.iter().any(|change| !matches!(change, Change::New(_))) {
+            return Err(refused);
+        }
+        Err(refused.hint(
+            "If tests left these files, delete them and resume; ignore them in git for later runs.\n\
+             Otherwise start a new run, with --rerun-failed for the rest alone.",
+        ))
     }
 }
 

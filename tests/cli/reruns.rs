@@ -67,6 +67,12 @@ fn resume_never_carries_a_pass_over_a_change() {
     project.write("src.js", "two");
     project.run("none --resume --allow-changes").exits(1).logs(&[]).says(&["src.js (edited)"]);
     project.write("src.js", "one");
+    project.write("junit.xml", "");
+    project
+        .run("none --resume")
+        .exits(1)
+        .logs(&[])
+        .says(&["junit.xml (new)", "delete them and resume"]);
     project.plan(json!(["true"]));
     project.run("none --resume").exits(1).logs(&[]).says(&["the plan has changed"]);
 }
