@@ -7,7 +7,7 @@
  * @typedef {{is: string, target: Target, visible: boolean, text: string, count: number,
  *   name: string, value: string, url: string}} Claim
  * @typedef {{op: string, target: Target, intent: string, value: string, claim: Claim,
- *   masks: string[], patience: number, stays: boolean}} Call
+ *   masks: string[], patience?: number, stays: boolean}} Call
  * @typedef {{done?: unknown, wait?: string, fail?: string}} Answer
  *   `done` has the result; `wait` says what is not so yet; `fail` what never will be.
  * @typedef {{leaving?: boolean, verdict?: () => boolean}} Memory
@@ -20,10 +20,17 @@ async function nvst(call) {
   if (!holder[key]) addEventListener("beforeunload", () => void (memory.leaving = true));
   const memory = (holder[key] ??= {});
 
-  /** @param {number} ms */
-  const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
-  // A page that is not painted has no frames.
-  const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(250)]);
+  /** A page with a fake clock stops `setTimeout`, but no such clock replaces `AbortSignal.timeout`.
+   * @param {number} ms */
+  const sleep = (ms) =>
+    new Promise((wake) => {
+      setTimeout(wake, ms);
+      AbortSignal.timeout(ms + 20).addEventListener("abort", wake);
+    });
+  // A hidden page, or one with a fake clock, may never get a frame. Any other is only slow, and
+  // what moves on it would seem to stand still if we did not wait.
+  const expectsFrames = () => !document.hidden && String(requestAnimationFrame).includes("[native code]");
+  const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(expectsFrames() ? 3000 : 250)]);
   /** @param {string | null} text */
   const collapse = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 
@@ -431,11 +438,12 @@ async function nvst(call) {
     return holds ? { done: true } : { wait: actual };
   }
 
-  const deadline = performance.now() + call.patience;
+  let isLate = !call.patience;
+  if (call.patience) AbortSignal.timeout(call.patience).addEventListener("abort", () => (isLate = true));
   for (let pause = 2; ; pause = Math.min(pause * 2, 20)) {
     /** @type {Answer} */
     const answer = await once().catch((thrown) => (thrown instanceof Error ? { wait: String(thrown) } : thrown));
-    if (!("wait" in answer) || performance.now() >= deadline) return JSON.stringify(answer);
+    if (!("wait" in answer) || isLate) return JSON.stringify(answer);
     await sleep(pause);
   }
 }

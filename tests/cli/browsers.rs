@@ -36,7 +36,7 @@ fn conforms(browser: &str, times: usize) {
         project
             .nvst(&format!("{RUN} --retry-on-fail 0 --browser {browser}"))
             .exits(0)
-            .says(&["26 passed"]);
+            .says(&["27 passed"]);
         project.assert_nothing_is_left();
     }
 }
