@@ -108,7 +108,7 @@ enum Execute {
 }
 
 pub fn main() -> ExitCode {
-    process::restore_child_signal();
+    process::restore_signals();
     // A worker needs neither clap nor tokio, and must not share SIGCHLD with them.
     if let [_, command, scratch] = &std::env::args_os().collect::<Vec<_>>()[..]
         && command == process::WORKER_COMMAND

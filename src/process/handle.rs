@@ -91,8 +91,10 @@ impl Worker {
 }
 
 fn cannot_start(cause: io::Error) -> Error {
-    Error::blocked(format!("cannot start a worker process: {cause}"))
-        .hint("Workers need a temporary folder that can be written; TMPDIR chooses it.")
+    Error::blocked(format!("cannot start a worker process: {cause}")).hint(match cause.kind() {
+        io::ErrorKind::WouldBlock => "Raise the limit on processes, or use fewer --workers.",
+        _ => "Workers need a temporary folder that can be written; TMPDIR chooses it.",
+    })
 }
 
 fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {

@@ -27,13 +27,20 @@ pub fn find(program: &str, dir: &Path) -> Option<PathBuf> {
     which::which_in(program, std::env::var_os("PATH"), dir).ok()
 }
 
-/// Undoes an inherited "ignore SIGCHLD", under which the kernel discards exit codes.
-pub fn restore_child_signal() {
-    #[expect(unsafe_code, reason = "no safe interface resets a signal's disposition")]
-    // SAFETY: the default disposition runs no code of ours, and no other thread exists yet.
+/// Undoes what a parent can hand down: an ignored SIGCHLD, under which the kernel discards exit
+/// codes, and blocked signals, under which neither nvst nor a check would hear SIGTERM.
+pub fn restore_signals() {
+    #[expect(unsafe_code, reason = "no safe interface resets a disposition or the mask")]
+    // SAFETY: the default disposition runs no code of ours, no other thread exists yet, and
+    // `sigemptyset` fills the set before it is read.
     unsafe {
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        let mut none = std::mem::MaybeUninit::uninit();
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
     }
+    // Past `ulimit -f`, a write should fail as on a full disk, and not end the run unreported.
+    let _ = signal_hook::flag::register(libc::SIGXFSZ, std::sync::Arc::default());
 }
 
 /// Hands a file to the user's desktop. It is the one child that runs under no worker, since the

@@ -16,6 +16,10 @@ use crate::project::write::remove_tree;
 pub const WORKER_COMMAND: &str = "__worker";
 pub const SCRATCH_PREFIX: &str = "nvst-worker-";
 
+/// Git sets these for its hooks. With them, git in any folder, such as the base worktree or a
+/// test's own repository, would write to the user's index and branch.
+const HOOK_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
 struct Registry {
     workers: Vec<(Child, PathBuf)>,
     /// Children that we had before the first worker, as after `server & exec nvst`.
@@ -45,7 +49,11 @@ pub fn start(socket: OwnedFd, link: Option<OwnedFd>) -> io::Result<(Pid, PathBuf
     // This name still works after a test has rebuilt or replaced the binary.
     let running = Path::new("/proc/self/exe");
     let program = if running.exists() { running.to_owned() } else { std::env::current_exe()? };
-    let child = Command::new(program)
+    let mut command = Command::new(program);
+    for name in HOOK_VARIABLES {
+        command.env_remove(name);
+    }
+    let child = command
         .arg0("nvst")
         .arg(WORKER_COMMAND)
         .arg(scratch.path())

@@ -40,6 +40,14 @@ impl Git {
         }
     }
 
+    /// Fails, in git's own words, for a repository that git will not open, such as another user's.
+    pub async fn opened(mut self) -> Result<Self> {
+        match self.ask(&["rev-parse", "--git-dir"]).await? {
+            Ok(_) => Ok(self),
+            Err(said) => Err(Error::blocked(format!("git cannot open the repository: {said}"))),
+        }
+    }
+
     /// Git's stdout, or an error with what it said.
     pub async fn must(&mut self, args: &[&str]) -> Result<Vec<u8>> {
         self.ask(args)

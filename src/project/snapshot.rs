@@ -18,7 +18,7 @@ use super::{own_output, store, write};
 use crate::engine::Revision;
 use crate::error::{Error, Result};
 use crate::process::SCRATCH_PREFIX;
-use crate::text;
+use crate::{console, text};
 
 /// Folders and files that tools fill as a side effect. They count only where git tracks them.
 const CACHES: [&str; 22] = [
@@ -163,7 +163,15 @@ impl Camera {
         let (mut head, mut tracked) = (None, None);
         if let Some(git) = &mut self.git {
             head = git.commit("HEAD").await?;
-            tracked = git.ask(&["ls-files", "-z"]).await?.ok();
+            match git.ask(&["ls-files", "-z"]).await? {
+                Ok(listing) => tracked = Some(listing),
+                Err(said) => {
+                    console::warn(format!(
+                        "git fails here, so a new commit would go unnoticed: {said}"
+                    ));
+                    self.git = None;
+                }
+            }
         }
         let (scope, mut known) = (self.scope.clone(), std::mem::take(&mut self.known));
         let scan = move || (scan(&scope, tracked.as_deref(), &mut known), known);

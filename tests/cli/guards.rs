@@ -118,3 +118,16 @@ fn a_second_run_of_the_plan_is_locked_out() {
     project.sh("touch $OUT/go");
     Ran::from(first).exits(0);
 }
+
+#[test]
+fn a_repository_that_git_will_not_open_is_named_and_its_files_are_still_watched() {
+    let project = Project::with(json!(["It works"])).agent("touch new").committed();
+    project.sh("git config core.repositoryformatversion 99");
+    project.run("fake").exits(3).says(&["a new commit would go unnoticed", "new (new)"]);
+    for flags in ["", "--base main"] {
+        project
+            .nvst(&format!("verify {flags}"))
+            .exits(3)
+            .says(&["git cannot open the repository", "99"]);
+    }
+}

@@ -120,6 +120,36 @@ fn exit_codes_survive_an_inherited_ignored_sigchld() {
 }
 
 #[test]
+#[ignore = "needs the `env` of GNU coreutils 8.31"]
+fn an_inherited_block_on_sigterm_is_lifted() {
+    let project = commands(&[HANGS]);
+    let mut command = project.command("env");
+    command.args(["--block-signal=TERM", NVST, "execute", "test-plan", "--agent", "none"]);
+    let child = command.spawn().unwrap();
+    eventually(|| project.beside("out/started").exists());
+    signal(&child, Signal::TERM);
+    Ran::from(child).exits(143);
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_limit_on_file_size_is_a_write_error() {
+    let project = commands(&["true"]);
+    let ran = project.shell("ulimit -f 1; exec $NVST execute test-plan --agent none");
+    ran.exits(3).says(&["cannot write"]);
+}
+
+#[test]
+fn in_a_git_hook_a_checks_own_repository_is_not_the_users() {
+    let own = "cd $NVST_TMP && git init -q && touch stray && git add stray && git commit -qm stray";
+    let project = commands(&[own]).committed();
+    project.program("hook", "$NVST execute test-plan --agent none");
+    project.sh("ln -s $(command -v hook) .git/hooks/pre-commit; git worktree add -q ../other");
+    project.sh("cd ../other; touch new; git add new; git commit -qam new");
+    assert_eq!(project.sh("git log --format=%s --name-only main..other"), "new\n\nnew\n");
+}
+
+#[test]
 fn a_gigabyte_of_output_keeps_its_head_and_tail() {
     let project = commands(&["echo first; head -c 1000000000 /dev/zero; echo; echo last; exit 1"]);
     // The limit on data is what proves that the output is never held whole.

@@ -280,6 +280,20 @@ fn the_pictures_reach_the_model() {
 
 #[test]
 #[ignore = "needs the browsers that .ci/install-tools installs"]
+fn in_a_pre_commit_hook_the_commit_keeps_its_content() {
+    let project = shop();
+    project.program("hook", &format!("$NVST {RUN} --agent none"));
+    project.sh(
+        "ln -s $(command -v hook) .git/hooks/pre-commit; echo new >notes.txt; git add notes.txt",
+    );
+    project.sh("git commit -qam notes");
+    assert_eq!(project.sh("git show HEAD:notes.txt"), "new\n");
+    assert_eq!(first(&project)["status"], "passed");
+    assert_cleaned_up(&project);
+}
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
 fn the_base_has_its_submodules_as_they_were() {
     let project = shop();
     project.sh("git init -q $OUT/theme && cd $OUT/theme && echo 'h1 { color: red }' >a.css
