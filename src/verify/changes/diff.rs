@@ -64,6 +64,10 @@ pub fn read(mut diff: &[u8]) -> Vec<ChangedFile> {
                 file.lines.push(Line { edit, number: *number, text });
                 *number += 1;
             }
+            // GIT_DIFF_OPTS can bring back the context that we ask git to leave out.
+            ([b' ', ..], Some((old, new)), _) => {
+                (*old, *new) = (old.saturating_add(1), new.saturating_add(1))
+            }
             _ => {}
         }
     }
@@ -126,7 +130,7 @@ mod tests {
         ) {
             let patch: String = lines.iter().map(|line| format!("+{line}\n")).collect();
             let diff = format!(
-                ":0 M\0a b\0:0 M\0c\0\0diff --git a\n--- a\n+++ b\n@@ -0,0 +7,2 @@ x\n{patch}\
+                ":0 M\0a b\0:0 M\0c\0\0diff --git a\n--- a\n+++ b\n@@ -0,0 +6,2 @@ x\n context\n{patch}\
                  diff --git c\nBinary files differ\n"
             );
             let files = read(diff.as_bytes());
