@@ -138,6 +138,12 @@ impl Git {
     }
 }
 
+/// `dir`, and the folders above it as far as the top of its repository, if it is in one.
+pub fn folders_to_top(dir: &Path) -> impl Iterator<Item = &Path> {
+    let depth = dir.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    dir.ancestors().take(depth + 1)
+}
+
 /// The paths in the output of a command that was given `-z`.
 pub fn paths(listing: &[u8]) -> impl Iterator<Item = PathBuf> {
     let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty());

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::git;
 use super::json::Document;
 
 pub struct Package {
@@ -23,9 +24,8 @@ impl Package {
         ];
         let by_name = locks.iter().find(|(manager, _)| declared.starts_with(manager));
         // A workspace has one lock file, at its top.
-        let depth = root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let lock_in = |folder: &Path| locks.iter().find(|(_, lock)| folder.join(lock).exists());
-        let by_lock = || root.ancestors().take(depth + 1).find_map(lock_in);
+        let by_lock = || git::folders_to_top(root).find_map(lock_in);
         Some(Self { manager: by_name.or_else(by_lock).map_or("npm", |found| found.0), manifest })
     }
 

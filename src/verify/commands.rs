@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use super::profile::Profile;
 use super::{Context, classes};
+use crate::console;
 use crate::project::detect::{self, Task};
 use crate::project::package::Package;
 use crate::text::{self, pattern};
@@ -18,6 +20,24 @@ fn each(context: &Context<'_>, task: Task, changed: &[&str]) -> Vec<String> {
 
 pub fn all(context: &Context<'_>, task: Task, changed: &[&str]) -> Option<String> {
     Some(each(context, task, changed).join(" && ")).filter(|joined| !joined.is_empty())
+}
+
+/// Says so where a pass would tell nothing of some changed programs. What a project's own
+/// commands check, `make test` included, cannot be known.
+pub fn warn_of_unchecked(context: &Context<'_>, changed: &[&str]) {
+    let Profile { typecheck, lint, test, .. } = &context.profile;
+    if [typecheck, lint, test].iter().any(|named| named.is_some())
+        || each(context, Task::Test, &[]) == [detect::MAKE_TEST]
+    {
+        return;
+    }
+    let unchecked = detect::unchecked(context.root(), changed);
+    if !unchecked.is_empty() {
+        let files = text::list(&unchecked, 10);
+        console::warn(format!(
+            "no command was found for the language of {files}; a pass may say nothing of it"
+        ));
+    }
 }
 
 /// Only the top project's first runner is used, since in the others `filter` would match nothing.

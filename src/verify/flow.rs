@@ -65,6 +65,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
     )?;
     let _lock = store.lock("verify", "nvst verify")?;
     show::plan(context, &changes, &plan);
+    commands::warn_of_unchecked(context, &changes.paths());
 
     let camera = if options.agent.is_some() {
         Some(Camera::new(changes::scope(context)).await?)

@@ -1,5 +1,6 @@
 //! Finds the commands that a project already has, from its manifests.
 
+mod dependents;
 mod node;
 mod python;
 
@@ -24,41 +25,71 @@ enum Stack {
     Python,
 }
 
+pub const MAKE_TEST: &str = "make test";
+const STACKS: [Stack; 4] = [Stack::Node, Stack::Rust, Stack::Go, Stack::Python];
+
 /// The commands for `task`: those of the project at `root`, then those of each project inside it
-/// that has a `changed` file and that no earlier command covers.
+/// that has a `changed` file, or depends on one that has, and that no earlier command covers.
 pub fn commands(task: Task, root: &Path, changed: &[&str]) -> Vec<String> {
-    let is_sample = |folder: &Path| {
-        pattern!(r"(^|/)(tests?|_*fixtures_*|testdata|examples?|templates?|vendor)(/|$)")
-            .is_match(&folder.to_string_lossy())
+    let found = find(task, root, &folders(root, changed));
+    // Beside another runner, `make test` usually just calls it.
+    let makes =
+        task == Task::Test && found.iter().all(|found| found.dir != root) && has_test_rule(root);
+    let from_root = |Found { dir, command, .. }| match dir.strip_prefix(root) {
+        Ok(folder) if dir != root => {
+            format!("(cd {} && {command})", text::shell_word(&format!("./{}", folder.display())))
+        }
+        _ => command,
     };
+    makes.then(|| MAKE_TEST.into()).into_iter().chain(found.into_iter().map(from_root)).collect()
+}
+
+/// The `changed` programs in a language for which no command was found.
+pub fn unchecked<'a>(root: &Path, changed: &[&'a str]) -> Vec<&'a str> {
+    let folders = folders(root, changed);
+    let found = [Task::Typecheck, Task::Lint, Task::Test].map(|task| find(task, root, &folders));
+    let is_unchecked = |path: &&str| {
+        let (file, extension) = (root.join(path), path.rsplit('.').next().unwrap_or_default());
+        let checks = |found: &Found| {
+            file.starts_with(&found.dir) && text::is_listed(found.stack.extensions(), extension)
+        };
+        (is_source(path) || extension == "sh")
+            && file.exists()
+            && !found.iter().flatten().any(checks)
+    };
+    changed.iter().copied().filter(is_unchecked).collect()
+}
+
+/// Where a project that the change concerns may be, each folder before those in it.
+fn folders(root: &Path, changed: &[&str]) -> BTreeSet<PathBuf> {
     let above = changed.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
-    let mut folders: BTreeSet<_> = above.chain([Path::new("")]).collect();
-    folders.retain(|folder| !is_sample(folder));
-    let (mut commands, mut found) = (Vec::new(), Vec::<Found>::new());
-    for folder in folders {
-        let is_top = folder.as_os_str().is_empty();
-        let dir = if is_top { root.to_owned() } else { root.join(folder) };
-        for stack in [Stack::Node, Stack::Rust, Stack::Go, Stack::Python] {
-            if !(is_top || dir.join(stack.manifest()).exists())
-                || found.iter().any(|above| above.stack == stack && above.covers(task, &dir))
-            {
-                continue;
-            }
-            let Some(command) = stack.command(task, root, &dir) else { continue };
-            let place = text::shell_word(&format!("./{}", folder.display())).to_string();
-            commands.push(if is_top {
-                command.clone()
-            } else {
-                format!("(cd {place} && {command})")
-            });
+    let above: BTreeSet<_> = above.filter(|folder| !folder.as_os_str().is_empty()).collect();
+    let mut folders = above
+        .into_iter()
+        .filter(|folder| !is_sample(folder))
+        .map(|folder| root.join(folder))
+        .collect();
+    dependents::add(root, &mut folders);
+    folders.insert(root.to_owned());
+    folders
+}
+
+fn is_sample(folder: &Path) -> bool {
+    pattern!(r"(^|/)(tests?|_*fixtures_*|testdata|examples?|templates?|vendor|node_modules)(/|$)")
+        .is_match(&folder.to_string_lossy())
+}
+
+fn find(task: Task, root: &Path, folders: &BTreeSet<PathBuf>) -> Vec<Found> {
+    let mut found = Vec::<Found>::new();
+    for (dir, stack) in folders.iter().flat_map(|dir| STACKS.map(|stack| (dir, stack))) {
+        if (dir == root || dir.join(stack.manifest()).exists())
+            && !found.iter().any(|above| above.stack == stack && above.covers(task, dir))
+            && let Some(command) = stack.command(task, dir)
+        {
             found.push(Found { stack, dir: dir.clone(), command });
         }
-        // Beside another runner, `make test` usually just calls it.
-        if is_top && task == Task::Test && commands.is_empty() && has_test_rule(root) {
-            commands.push("make test".into());
-        }
     }
-    commands
+    found
 }
 
 struct Found {
@@ -72,8 +103,8 @@ impl Found {
     fn covers(&self, task: Task, other: &Path) -> bool {
         other.starts_with(&self.dir)
             && match self.stack {
-                Stack::Node => node::covers(task, &self.dir),
-                Stack::Python => python::covers(task, &self.command, &self.dir),
+                Stack::Node => node::covers(task, &self.dir, other),
+                Stack::Python => python::covers(&self.command, &self.dir),
                 Stack::Go => false,
                 Stack::Rust => cargo_workspace(&self.dir).is_some_and(|workspace| {
                     let excluded = workspace.get("exclude").and_then(toml::Value::as_array);
@@ -100,11 +131,20 @@ impl Stack {
         }
     }
 
-    fn command(self, task: Task, root: &Path, dir: &Path) -> Option<String> {
+    fn extensions(self) -> &'static str {
+        match self {
+            Self::Node => "ts tsx js jsx mjs cjs mts cts vue svelte",
+            Self::Rust => "rs",
+            Self::Go => "go",
+            Self::Python => "py",
+        }
+    }
+
+    fn command(self, task: Task, dir: &Path) -> Option<String> {
         let all = || if cargo_workspace(dir).is_some() { " --workspace" } else { "" };
         Some(match (self, task) {
             (Self::Node, _) => node::command(task, dir)?,
-            (Self::Python, _) => python::command(task, root, dir)?,
+            (Self::Python, _) => python::command(task, dir)?,
             _ if !dir.join(self.manifest()).exists() => return None,
             (Self::Rust, Task::Typecheck) => format!("cargo check{} --all-targets", all()),
             (Self::Rust, Task::Lint) => {

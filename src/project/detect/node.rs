@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Task;
+use crate::project::git;
 use crate::project::json::Document;
 use crate::project::package::Package;
 use crate::text::{self, pattern};
@@ -18,22 +19,24 @@ fn scripts(task: Task) -> &'static [&'static str] {
 pub fn command(task: Task, dir: &Path) -> Option<String> {
     let package = Package::at(dir);
     package.as_ref().and_then(|package| package.run(scripts(task))).or_else(|| match task {
-        Task::Typecheck => tsc(dir),
-        Task::Lint => None,
+        Task::Typecheck => type_checker(package.as_ref(), dir),
+        Task::Lint => linter(dir),
         Task::Test => uses_bun(&package?, dir).then(|| "bun test".into()),
     })
 }
 
-/// Whether the script in `dir` hands the task to every member of its workspace. What a runner
-/// finds by itself depends on settings that we cannot see.
-pub fn covers(task: Task, dir: &Path) -> bool {
+/// Whether the script in `dir` hands the task on to `member`. What a runner finds by itself
+/// depends on settings that we cannot see.
+pub fn covers(task: Task, dir: &Path, member: &Path) -> bool {
     let hands_on = pattern!(
         r"\s(--workspaces|-ws)\b|\bpnpm\b.*\s(-r|--recursive)\b|\bworkspaces (foreach|run)\b|\b(turbo|lerna run|nx run-many)\s"
     );
     let picks = pattern!(r"\s(-F|-p|--(filter|scope|projects|include|exclude|ignore))\b");
-    let Some(package) = Package::at(dir) else { return false };
-    let script = scripts(task).iter().find_map(|name| package.script(name));
-    script.is_some_and(|script| hands_on.is_match(script) && !picks.is_match(script))
+    let (Some(top), Some(member)) = (Package::at(dir), Package::at(member)) else { return false };
+    let script = scripts(task).iter().find_map(|name| Some((name, top.script(name)?)));
+    script.is_some_and(|(name, body)| {
+        hands_on.is_match(body) && !picks.is_match(body) && member.script(name).is_some()
+    })
 }
 
 /// Not by the package's `manager`, which a workspace's member that has no tests would inherit.
@@ -42,13 +45,43 @@ fn uses_bun(package: &Package, dir: &Path) -> bool {
         || package.manifest["packageManager"].as_str().is_some_and(|name| name.starts_with("bun"))
 }
 
-fn tsc(dir: &Path) -> Option<String> {
-    const TSC: &str = "node_modules/.bin/tsc";
+/// The way from `dir` to an installed program. A workspace keeps its members' at its top.
+fn installed(program: &str, dir: &Path) -> Option<String> {
+    let path = format!("node_modules/.bin/{program}");
+    let up = git::folders_to_top(dir).position(|folder| folder.join(&path).exists())?;
+    Some("../".repeat(up) + &path)
+}
+
+fn linter(dir: &Path) -> Option<String> {
+    let linters = [
+        ("eslint", " .", "eslint.config.js eslint.config.mjs eslint.config.cjs eslint.config.ts"),
+        ("biome", " lint .", "biome.json biome.jsonc"),
+        ("oxlint", "", ".oxlintrc.json"),
+    ];
+    linters.into_iter().find_map(|(program, arguments, configs)| {
+        configs.split(' ').find(|config| dir.join(config).exists())?;
+        Some(installed(program, dir)? + arguments)
+    })
+}
+
+fn type_checker(package: Option<&Package>, dir: &Path) -> Option<String> {
     const CONFIG: &str = "tsconfig.json";
-    [CONFIG, TSC].iter().all(|file| dir.join(file).exists()).then_some(())?;
+    // Plain tsc does not look inside the components of Svelte, Astro or Vue.
+    let checks_types = |package: &&Package| {
+        package
+            .script("check")
+            .is_some_and(|body| pattern!(r"\b(svelte-check|astro check)\b").is_match(body))
+    };
+    if let Some(package) = package.filter(checks_types) {
+        return package.run(&["check"]);
+    }
+    dir.join(CONFIG).exists().then_some(())?;
+    let vue =
+        installed("vue-tsc", dir).filter(|_| package.is_some_and(|own| own.depends_on("vue")));
+    let tsc = vue.or_else(|| installed("tsc", dir))?;
     let check = |config: &String| match config.as_str() {
-        CONFIG => format!("{TSC} --noEmit"),
-        config => format!("{TSC} --noEmit -p {}", text::shell_word(config)),
+        CONFIG => format!("{tsc} --noEmit"),
+        config => format!("{tsc} --noEmit -p {}", text::shell_word(config)),
     };
     Some(with_sources(dir, CONFIG, 4).iter().map(check).collect::<Vec<_>>().join(" && "))
 }

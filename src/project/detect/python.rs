@@ -4,25 +4,40 @@ use std::path::{Path, PathBuf};
 
 use super::Task;
 use crate::process;
-use crate::project::read;
+use crate::project::{git, read};
 use crate::text::pattern;
 
 const SETTINGS: [&str; 4] = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"];
 
-pub fn command(task: Task, root: &Path, dir: &Path) -> Option<String> {
-    let inside = &environment(root, dir);
+pub fn command(task: Task, dir: &Path) -> Option<String> {
+    let inside = &environment(dir);
     let settings = read::lossy(&dir.join("pyproject.toml")).unwrap_or_default();
-    let configured = |tool: &str, files: &[&str], arguments: &str| {
+    let used = |tool: &str, files: &[&str], arguments: &str| {
+        let is_dependency = pattern!(r#"["']([a-z0-9]+)[\["'<>=~ ]|(?m)^([a-z0-9]+) *= *["'{]"#)
+            .captures_iter(&settings)
+            .any(|found| found.extract::<1>().1 == [tool]);
         (settings.contains(&format!("[tool.{tool}"))
-            || files.iter().any(|file| dir.join(file).exists()))
+            || files.iter().any(|file| dir.join(file).exists())
+            || (is_dependency && !inside.is_empty()))
         .then(|| format!("{inside}{tool}{arguments}"))
     };
     match task {
-        Task::Typecheck => configured("mypy", &["mypy.ini"], " .")
-            .or_else(|| configured("pyright", &["pyrightconfig.json"], "")),
-        Task::Lint => configured("ruff", &["ruff.toml", ".ruff.toml"], " check .")
-            .or_else(|| configured("flake8", &[".flake8"], "")),
+        Task::Typecheck => used("mypy", &["mypy.ini", ".mypy.ini"], mypy_targets(dir))
+            .or_else(|| used("pyright", &["pyrightconfig.json"], "")),
+        Task::Lint => used("ruff", &["ruff.toml", ".ruff.toml"], " check .")
+            .or_else(|| used("flake8", &[".flake8"], "")),
         Task::Test => tests(dir, inside),
+    }
+}
+
+/// None where the settings name them. Copies that a build left would be duplicate modules.
+fn mypy_targets(dir: &Path) -> &'static str {
+    let named = pattern!(r"(?m)^\[(tool\.)?mypy\].*\n([^\[\n].*\n|\n)*(files|packages|modules) *=");
+    let files = ["mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"];
+    if files.iter().any(|file| read::holds(&dir.join(file), named)) {
+        ""
+    } else {
+        " --exclude '^(build|dist)/' ."
     }
 }
 
@@ -44,29 +59,37 @@ fn tests(dir: &Path, inside: &str) -> Option<String> {
     };
     let has_pytest =
         || names_pytest || !inside.is_empty() || process::find("pytest", dir).is_some();
+    let python = match inside {
+        "" => "python3".into(),
+        _ => format!("{inside}python"),
+    };
     match &found[..] {
+        _ if !names_pytest && dir.join("manage.py").exists() => {
+            Some(format!("{python} manage.py test"))
+        }
         [] if !names_pytest => None,
         [(folder, files)] if !has_pytest() && files.iter().all(is_unittest) => {
-            Some(format!("python3 -m unittest discover -s {folder} -p '*test*.py'"))
+            Some(format!("{python} -m unittest discover -s {folder} -p '*test*.py'"))
         }
+        // Only as a module can pytest import what lies beside it, uninstalled.
+        _ if inside.ends_with('/') => Some(format!("{python} -m pytest")),
         _ => Some(format!("{inside}pytest")),
     }
 }
 
 /// Whether `command`, run in `dir`, reaches the projects below it.
-pub fn covers(task: Task, command: &str, dir: &Path) -> bool {
+pub fn covers(command: &str, dir: &Path) -> bool {
     let is_narrowed = |file: &&str| read::holds(&dir.join(file), pattern!(r"\btestpaths\b"));
-    task != Task::Test || (command.ends_with("pytest") && !SETTINGS.iter().any(is_narrowed))
+    command.ends_with(" .") || (command.ends_with("pytest") && !SETTINGS.iter().any(is_narrowed))
 }
 
 /// What goes before a tool's name to run it in the nearest environment at or above `dir`.
-fn environment(root: &Path, dir: &Path) -> String {
-    let mut folders = dir.ancestors().take_while(|folder| folder.starts_with(root)).enumerate();
-    let found = folders.find_map(|(up, folder)| match |file| folder.join(file).exists() {
-        has if has("uv.lock") => Some("uv run ".into()),
-        has if has("poetry.lock") => Some("poetry run ".into()),
-        has if has(".venv/bin/python") => Some(format!("{}.venv/bin/", "../".repeat(up))),
-        _ => None,
-    });
-    found.unwrap_or_default()
+fn environment(dir: &Path) -> String {
+    let inside = |(up, folder): (usize, &Path)| {
+        let venv = format!("{}.venv/bin/", "../".repeat(up));
+        let kinds =
+            [("uv.lock", "uv run "), ("poetry.lock", "poetry run "), (".venv/bin/python", &venv)];
+        kinds.iter().find(|(mark, _)| folder.join(mark).exists()).map(|kind| kind.1.to_owned())
+    };
+    git::folders_to_top(dir).enumerate().find_map(inside).unwrap_or_default()
 }

@@ -1,15 +1,18 @@
 //! Chooses what the working tree is compared with.
 
 use super::{ChangeSet, Scope};
-use crate::console;
 use crate::engine::Revision;
 use crate::error::{Error, Result};
 use crate::project::git::Git;
 use crate::verify::Context;
+use crate::{console, text};
 
 /// The change since the first base that applies.
 pub async fn choose(context: &Context<'_>, scope: &Scope) -> Result<ChangeSet> {
     let mut git = Git::require(context.root(), "Name the changed files with --files.")?;
+    if !context.root().join(".git").exists() {
+        warn_of_changes_outside(&mut git).await?;
+    }
     let since = async |base: Revision, label: &str| ChangeSet::since(scope, base, label).await;
     if let Some(name) = &context.options.base {
         return since(
@@ -50,6 +53,21 @@ pub async fn choose(context: &Context<'_>, scope: &Scope) -> Result<ChangeSet> {
         }
         None => since(empty_tree(&mut git).await?, "the empty tree").await,
     }
+}
+
+/// For a project in a subfolder, such as a workspace's member.
+async fn warn_of_changes_outside(git: &mut Git) -> Result<()> {
+    let status = ["status", "--porcelain", "--no-renames", "-z", "--", ":/", ":!."];
+    let listing =
+        String::from_utf8_lossy(&git.ask(&status).await?.unwrap_or_default()).into_owned();
+    let paths: Vec<_> = listing.split('\0').filter_map(|entry| entry.get(3..)).collect();
+    if !paths.is_empty() {
+        console::warn(format!(
+            "changes outside this project are not checked: {}; run from the top of the repository for those",
+            text::list(&paths, 5)
+        ));
+    }
+    Ok(())
 }
 
 async fn names_a_parent(git: &mut Git) -> Result<bool> {

@@ -3,12 +3,19 @@ use super::*;
 const SCRIPTS: &str = r#"{"scripts": {"test": "x", "lint": "x"}}"#;
 
 /// What is run for a change to `changed`, in a repository of `files`: `folder: command` lines.
+/// A file in a `bin` folder becomes a program.
 fn commands(files: &[(&str, &str)], changed: &str) -> String {
     let project = Project::empty();
     for tool in ["npm", "pnpm", "cargo", "go", "uv"] {
         project.program(tool, &format!("echo \"${{PWD##*/}}: {tool} $*\" >>$OUT/ran"));
     }
-    files.iter().for_each(|(path, content)| project.write(path, content));
+    for (path, content) in files {
+        project.write(path, content);
+        if path.contains("bin/") {
+            project.write(path, "#!/bin/sh\necho \"${PWD##*/}: $0 $*\" >>$OUT/ran");
+            project.sh(&format!("chmod +x {path}"));
+        }
+    }
     let project = project.committed();
     project.write(changed, "");
     project.nvst("verify").exits(0);
@@ -70,6 +77,90 @@ fn a_member_that_the_top_command_may_miss_is_checked_by_its_own() {
         python("[tool.pytest]\ntestpaths = ['tests']"),
         "project: uv run pytest\nlib: uv run pytest\n"
     );
+}
+
+#[test]
+fn projects_that_are_built_on_a_changed_one_are_checked_too() {
+    let package = |name: &str, uses: &str| {
+        json!({"name": name, "dependencies": {uses: "*"}, "scripts": {"test": "x"}}).to_string()
+    };
+    let (lib, mid, app) = (package("@w/lib", "a"), package("mid", "@w/lib"), package("app", "mid"));
+    let other = package("other", "@w/library");
+    let files = [
+        ("lib/package.json", &*lib),
+        ("mid/package.json", &mid),
+        ("app/package.json", &app),
+        ("other/package.json", &other),
+    ];
+    assert_eq!(commands(&files, "lib/a.js"), "app: npm test\nlib: npm test\nmid: npm test\n");
+    let go = [("go.work", ""), ("lib/go.mod", "module lib"), ("app/go.mod", "module app")];
+    assert_has(&commands(&go, "lib/a.go"), &["app: go test"]);
+}
+
+#[test]
+fn the_tools_that_a_template_installs_are_found() {
+    let tested = r#"{"scripts": {"test": "x"}, "dependencies": {"vue": "3"}}"#;
+    let (tsc, vue_tsc) = (("node_modules/.bin/tsc", ""), ("node_modules/.bin/vue-tsc", ""));
+    let svelte = r#"{"scripts": {"test": "x", "check": "svelte-check"}}"#;
+    let hands_on = r#"{"scripts": {"typecheck": "npm run typecheck --workspaces --if-present"}}"#;
+    let eslint =
+        [("package.json", tested), ("eslint.config.js", ""), ("node_modules/.bin/eslint", "")];
+    let uv = ("pyproject.toml", "[dependency-groups]\ndev = ['mypy>=1', 'pytest', 'ruff']");
+    let narrowed =
+        ("pyproject.toml", "[tool.pytest]\n[tool.mypy]\nstrict = true\nfiles = ['src']\n");
+    let venv = [narrowed, (".venv/bin/python", ""), (".venv/bin/mypy", "")];
+    for (files, changed, expected) in [
+        (
+            &[("package.json", svelte), ("tsconfig.json", "{}"), tsc][..],
+            "a.svelte",
+            "project: npm run check\n",
+        ),
+        (
+            &[("package.json", tested), ("tsconfig.json", "{}"), tsc, vue_tsc],
+            "a.vue",
+            "vue-tsc --noEmit\n",
+        ),
+        (
+            &[
+                ("package.json", hands_on),
+                ("a/package.json", tested),
+                ("a/tsconfig.json", "{}"),
+                tsc,
+            ],
+            "a/a.ts",
+            "a: ../node_modules/.bin/tsc --noEmit\n",
+        ),
+        (&eslint, "a.js", "eslint .\n"),
+        (
+            &[uv, ("uv.lock", "")],
+            "a.py",
+            "uv run mypy --exclude ^(build|dist)/ .\nproject: uv run ruff check .\n",
+        ),
+        (&venv, "a.py", "mypy \nproject: .venv/bin/python -m pytest\n"),
+        (&[("manage.py", ""), (".venv/bin/python", "")], "a.py", "python manage.py test\n"),
+    ] {
+        assert_has(&commands(files, changed), &[expected]);
+    }
+}
+
+#[test]
+fn data_that_code_reads_runs_the_tests_and_a_note_does_not() {
+    for (changed, runs) in
+        [("q.sql", true), ("src/en.json", true), ("x/testdata/a.txt", true), ("notes.txt", false)]
+    {
+        assert_eq!(commands(&[("go.mod", "")], changed).contains("go test"), runs, "{changed}");
+    }
+}
+
+#[test]
+fn what_no_command_looks_at_is_warned_of() {
+    let project = Project::empty();
+    project.program("go", "true");
+    project.write("api/go.mod", "");
+    let project = project.committed();
+    project.sh("touch api/a.go api/gen.py elsewhere.go");
+    let ran = project.nvst("-C api verify").exits(0);
+    ran.says(&["the language of gen.py;", "outside this project are not checked: elsewhere.go;"]);
 }
 
 #[test]
