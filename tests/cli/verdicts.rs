@@ -167,13 +167,13 @@ fn an_agents_negation_does_not_pass_on_a_missing_program_or_file() {
     for (check, reason) in [
         ("! no-such-tool a.txt", json!("vacuous_check")),
         ("! ./gone.sh bad-input", json!("vacuous_check")),
-        ("! grep -q TODO gone.txt", json!("vacuous_check")),
-        ("if grep -q TODO gone.txt; then exit 1; fi", json!("vacuous_check")),
-        ("! grep -q TODO a.txt", Value::Null),
+        ("! grep -q debugger gone.txt", json!("vacuous_check")),
+        ("if grep -q debugger gone.txt; then exit 1; fi", json!("vacuous_check")),
+        ("! grep -q debugger a.txt", Value::Null),
         ("! cat gone.txt", Value::Null),
-        ("no-such-tool || ! grep -q TODO a.txt", Value::Null),
+        ("no-such-tool || ! grep -q debugger a.txt", Value::Null),
     ] {
-        let project = Project::with(json!(["No TODO is left", {"command": check}]))
+        let project = Project::with(json!(["No debugger is left", {"command": check}]))
             .agent(&format!("answer passed '{check}'"));
         project.write("a.txt", "done");
         project.run("fake");
