@@ -31,7 +31,7 @@ pub fn init(playwright: bool) -> Result<Exit> {
         let config = Project::open().map_or_else(|_| Config::default(), |project| project.config);
         create(&project.root.join(config.visual.specs).join("screenshot-checkpoint.ts"), HELPER)?;
     }
-    let commands = detect::commands(detect::Task::Test, &project.root, &[]);
+    let commands = detect::Projects::top_only(&project.root).commands(detect::Task::Test);
     if !awaits_approval
         && create(
             &plan_file,

@@ -5,33 +5,31 @@ use std::path::Path;
 use super::profile::Profile;
 use super::{Context, classes};
 use crate::console;
-use crate::project::detect::{self, Task};
+use crate::project::detect::{Projects, Task};
 use crate::project::package::Package;
 use crate::text::{self, pattern};
 
-fn each(context: &Context<'_>, task: Task, changed: &[&str]) -> Vec<String> {
+fn each(context: &Context<'_>, task: Task, projects: &Projects<'_>) -> Vec<String> {
     let named = match task {
         Task::Typecheck => &context.profile.typecheck,
         Task::Lint => &context.profile.lint,
         Task::Test => &context.profile.test,
     };
-    named.clone().map_or_else(|| detect::commands(task, context.root(), changed), |own| vec![own])
+    named.clone().map_or_else(|| projects.commands(task), |own| vec![own])
 }
 
-pub fn all(context: &Context<'_>, task: Task, changed: &[&str]) -> Option<String> {
-    Some(each(context, task, changed).join(" && ")).filter(|joined| !joined.is_empty())
+pub fn all(context: &Context<'_>, task: Task, projects: &Projects<'_>) -> Option<String> {
+    Some(each(context, task, projects).join(" && ")).filter(|joined| !joined.is_empty())
 }
 
 /// Says so where a pass would tell nothing of some changed programs. What a project's own
-/// commands check, `make test` included, cannot be known.
-pub fn warn_of_unchecked(context: &Context<'_>, changed: &[&str]) {
+/// commands check cannot be known.
+pub fn warn_of_unchecked(context: &Context<'_>, projects: &Projects<'_>, changed: &[&str]) {
     let Profile { typecheck, lint, test, .. } = &context.profile;
-    if [typecheck, lint, test].iter().any(|named| named.is_some())
-        || each(context, Task::Test, &[]) == [detect::MAKE_TEST]
-    {
+    if [typecheck, lint, test].iter().any(|named| named.is_some()) {
         return;
     }
-    let unchecked = detect::unchecked(context.root(), changed);
+    let unchecked = projects.unchecked(changed);
     if !unchecked.is_empty() {
         let files = text::list(&unchecked, 10);
         console::warn(format!(
@@ -42,7 +40,7 @@ pub fn warn_of_unchecked(context: &Context<'_>, changed: &[&str]) {
 
 /// Only the top project's first runner is used, since in the others `filter` would match nothing.
 pub fn some_tests(context: &Context<'_>, filter: &str) -> Option<String> {
-    let commands = each(context, Task::Test, &[]);
+    let commands = each(context, Task::Test, &Projects::top_only(context.root()));
     let command = commands.first()?;
     let is_path = filter.contains(['/', '.']);
     let flag = match command {

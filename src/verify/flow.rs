@@ -19,6 +19,7 @@ use crate::engine::{
     self, Kind, NotRunReason, Policy, Reason, Results, Run, RunId, Test, TestId, TestIndex,
 };
 use crate::error::{Error, Exit, Result};
+use crate::project::detect::Projects;
 use crate::project::guard::Guard;
 use crate::project::json::Document;
 use crate::project::snapshot::Camera;
@@ -65,7 +66,8 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
     )?;
     let _lock = store.lock("verify", "nvst verify")?;
     show::plan(context, &changes, &plan);
-    commands::warn_of_unchecked(context, &changes.paths());
+    let projects = Projects::concerned(context.root(), &changes.paths());
+    commands::warn_of_unchecked(context, &projects, &changes.paths());
 
     let camera = if options.agent.is_some() {
         Some(Camera::new(changes::scope(context)).await?)
@@ -86,7 +88,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
         guard,
         folder,
     };
-    flow.rebuild();
+    flow.rebuild(&projects);
     let mut results = Results {
         agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
         ..Results::new(
@@ -115,15 +117,10 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
 }
 
 impl Flow<'_> {
-    fn rebuild(&mut self) {
+    fn rebuild(&mut self, projects: &Projects<'_>) {
         let old = std::mem::replace(
             &mut self.steps,
-            schedule::build(
-                self.context,
-                &self.changes.paths(),
-                &self.plan,
-                self.contract.as_ref(),
-            ),
+            schedule::build(self.context, projects, &self.plan, self.contract.as_ref()),
         );
         for step in &mut self.steps {
             if let Some(old) = old.iter().find(|old| old.id == step.id) {
@@ -188,7 +185,7 @@ impl Flow<'_> {
             }
             self.changes.grow(self.context, &touched).await?;
             self.plan = self.context.plan(&self.changes);
-            self.rebuild();
+            self.rebuild(&Projects::concerned(self.context.root(), &self.changes.paths()));
             checked = self.changes.fingerprint(self.context.root());
         }
         // Only a warning, since a lint command may well reformat them.

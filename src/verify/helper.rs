@@ -15,7 +15,7 @@ use crate::agent::{Access, Request, answer};
 use crate::check::{self, Shell};
 use crate::engine::Attempt;
 use crate::process::{Fault, Input, Stream, Worker};
-use crate::project::detect::Task;
+use crate::project::detect::{Projects, Task};
 use crate::project::read;
 use crate::text;
 
@@ -133,7 +133,7 @@ pub fn context_block(context: &Context<'_>, current_work: Option<(u32, &str)>) -
         "<context>\nversion: 1\nproject:\n  path: {}\n  stack: {}\n  commands:\n    test: {}\n",
         json!(root.to_string_lossy()),
         profile.stack,
-        json!(commands::all(context, Task::Test, &[])),
+        json!(commands::all(context, Task::Test, &Projects::top_only(root))),
     );
     if let Some(text) = read::lossy(&root.join(&profile.conventions)) {
         let summary = text.lines().take(40).collect::<Vec<_>>().join("\n");

@@ -9,16 +9,16 @@ use super::rules::Timing;
 use super::step::{Stage, Standing, Step, Work};
 use super::{Context, audit, commands, quality, skips};
 use crate::engine::TestId;
-use crate::project::detect::Task;
+use crate::project::detect::{Projects, Task};
 use crate::text;
 
 pub fn build(
     context: &Context<'_>,
-    changed: &[&str],
+    projects: &Projects<'_>,
     plan: &Plan,
     contract: Option<&Contract>,
 ) -> Vec<Step> {
-    let mut builder = Builder { context, changed, plan, steps: Vec::new() };
+    let mut builder = Builder { context, projects, plan, steps: Vec::new() };
     if contract.is_none_or(|contract| contract.kind == Kind::Verifiable) {
         builder.planned();
     }
@@ -47,7 +47,7 @@ pub fn build(
 
 struct Builder<'a> {
     context: &'a Context<'a>,
-    changed: &'a [&'a str],
+    projects: &'a Projects<'a>,
     plan: &'a Plan,
     steps: Vec<Step>,
 }
@@ -90,7 +90,7 @@ impl Builder<'_> {
             };
             found.map(work).ok_or_else(why)
         };
-        let all = |task| commands::all(context, task, self.changed);
+        let all = |task| commands::all(context, task, self.projects);
         match activity {
             Activity::Typecheck => (Stage::Typecheck, command(all(Task::Typecheck), "typecheck")),
             Activity::Lint => (Stage::Lint, command(all(Task::Lint), "lint")),

@@ -28,12 +28,10 @@ fn rewrite(source: &str, dir: &Path, depth: usize) -> Result<Option<String>, Str
     Ok((!edits.is_empty()).then_some(corrected))
 }
 
-type Edits = Vec<(Range<usize>, String)>;
-
 struct Rewriter<'a> {
     source: &'a str,
     depth: usize,
-    edits: Edits,
+    edits: Vec<(Range<usize>, String)>,
 }
 
 impl Rewriter<'_> {
@@ -72,7 +70,7 @@ impl Rewriter<'_> {
             }
             ("cd" | "pushd" | "popd", _) => *dir = None,
             _ if MANAGERS.contains(&program) => return self.manager(simple, dir.as_deref()),
-            _ => return unwatch(self.source, simple, (program, args), &mut self.edits),
+            _ => return self.unwatch(simple, program, args),
         }
         Ok(())
     }
@@ -92,17 +90,60 @@ impl Rewriter<'_> {
         let package = dir.filter(|_| !is_buns_own && !has_flags).and_then(Package::at);
         let body = package.as_ref().and_then(|package| package.script(&name.text));
         let (Some(dir), Some(package), Some(body)) = (dir, &package, body) else {
-            return unwatch(source, simple, (&name.text, rest), &mut self.edits);
+            return self.unwatch(simple, &name.text, rest);
         };
         let extra = rest.iter().filter(|word| word.text != "--");
         let extra: String = extra.map(|word| format!(" {}", &source[word.span.clone()])).collect();
         if let Some(body) = rewrite(&format!("{body}{extra}"), dir, self.depth + 1)? {
-            let start = simple.words[simple.words.len() - args.len() - 1].span.start;
+            let start = word_before(simple, args).span.start;
             let end = rest.last().unwrap_or(name).span.end;
             self.edits.push((start..end, by_hand(package, dir, &name.text, &body)));
         }
         Ok(())
     }
+
+    /// Takes watch mode out of `simple`, which comes down to a call of `program`.
+    fn unwatch(&mut self, simple: &Simple, program: &str, args: &[Word]) -> Result<(), String> {
+        let watches = |text: &str| pattern!(r"(^|\s)--watch(All)?(=true)?(\s|$)").is_match(text);
+        let is_hidden = args.iter().any(|word| word.text.contains(' ') && watches(&word.text));
+        if WATCHERS.contains(&program)
+            || (program == "cargo" && args.first().is_some_and(|word| word.text == "watch"))
+            || is_hidden
+        {
+            let whole = &self.source
+                [simple.words[0].span.start..simple.words[simple.words.len() - 1].span.end];
+            return Err(format!("`{whole}` watches for changes, and cannot be rewritten safely"));
+        }
+        for word in args {
+            let is_short = word.text == "-w" && matches!(program, "vitest" | "tsc" | "mocha");
+            if watches(&word.text)
+                || is_short
+                || (word.text == "--ui" && matches!(program, "playwright" | "vitest"))
+            {
+                self.edits.push((word.span.start - 1..word.span.end, String::new()));
+            }
+        }
+        if program == "vitest"
+            && !args
+                .iter()
+                .any(|word| matches!(&*word.text, "run" | "--run" | "list" | "--version"))
+        {
+            let name = &word_before(simple, args).span;
+            self.edits.push(match args.first().map(|word| (&*word.text, word.span.clone())) {
+                Some(("watch" | "dev", span)) => (span, "run".into()),
+                Some(("related" | "bench", span)) => {
+                    (span.clone(), format!("{} --run", &self.source[span]))
+                }
+                _ => (name.clone(), format!("{} run", &self.source[name.clone()])),
+            });
+        }
+        Ok(())
+    }
+}
+
+/// The word that names the program whose arguments are `args`, the last words of `simple`.
+fn word_before<'a>(simple: &'a Simple, args: &[Word]) -> &'a Word {
+    &simple.words[simple.words.len() - args.len() - 1]
 }
 
 /// Runs `body` in place of the script `name`, as the package's manager would have run that.
@@ -124,45 +165,6 @@ fn by_hand(package: &Package, dir: &Path, name: &str, body: &str) -> String {
     let is_pnp =
         package.manager == "yarn" && dir.ancestors().any(|folder| folder.join(".pnp.cjs").exists());
     format!("{}sh -c {}", if is_pnp { "yarn exec " } else { "" }, shell_word(&script))
-}
-
-/// Takes watch mode out of `simple`, which comes down to a call of `program`.
-fn unwatch(
-    source: &str,
-    simple: &Simple,
-    (program, args): (&str, &[Word]),
-    edits: &mut Edits,
-) -> Result<(), String> {
-    let watches = |text: &str| pattern!(r"(^|\s)--watch(All)?(=true)?(\s|$)").is_match(text);
-    let is_hidden = args.iter().any(|word| word.text.contains(' ') && watches(&word.text));
-    if WATCHERS.contains(&program)
-        || (program == "cargo" && args.first().is_some_and(|word| word.text == "watch"))
-        || is_hidden
-    {
-        let whole =
-            &source[simple.words[0].span.start..simple.words[simple.words.len() - 1].span.end];
-        return Err(format!("`{whole}` watches for changes, and cannot be rewritten safely"));
-    }
-    for word in args {
-        let is_short = word.text == "-w" && matches!(program, "vitest" | "tsc" | "mocha");
-        if watches(&word.text)
-            || is_short
-            || (word.text == "--ui" && matches!(program, "playwright" | "vitest"))
-        {
-            edits.push((word.span.start - 1..word.span.end, String::new()));
-        }
-    }
-    if program == "vitest"
-        && !args.iter().any(|word| matches!(&*word.text, "run" | "--run" | "list" | "--version"))
-    {
-        let name = &simple.words[simple.words.len() - args.len() - 1].span;
-        edits.push(match args.first().map(|word| (&*word.text, word.span.clone())) {
-            Some(("watch" | "dev", span)) => (span, "run".into()),
-            Some(("related" | "bench", span)) => (span.clone(), format!("{} --run", &source[span])),
-            _ => (name.clone(), format!("{} run", &source[name.clone()])),
-        });
-    }
-    Ok(())
 }
 
 #[cfg(test)]

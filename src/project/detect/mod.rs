@@ -25,71 +25,91 @@ enum Stack {
     Python,
 }
 
-pub const MAKE_TEST: &str = "make test";
 const STACKS: [Stack; 4] = [Stack::Node, Stack::Rust, Stack::Go, Stack::Python];
 
-/// The commands for `task`: those of the project at `root`, then those of each project inside it
-/// that has a `changed` file, or depends on one that has, and that no earlier command covers.
-pub fn commands(task: Task, root: &Path, changed: &[&str]) -> Vec<String> {
-    let found = find(task, root, &folders(root, changed));
-    // Beside another runner, `make test` usually just calls it.
-    let makes =
-        task == Task::Test && found.iter().all(|found| found.dir != root) && has_test_rule(root);
-    let from_root = |Found { dir, command, .. }| match dir.strip_prefix(root) {
-        Ok(folder) if dir != root => {
-            format!("(cd {} && {command})", text::shell_word(&format!("./{}", folder.display())))
-        }
-        _ => command,
-    };
-    makes.then(|| MAKE_TEST.into()).into_iter().chain(found.into_iter().map(from_root)).collect()
+/// The project at a root, and each one inside it that has a changed file or depends on one that has.
+pub struct Projects<'a> {
+    root: &'a Path,
+    /// Where such a project may be, each folder before those in it.
+    folders: BTreeSet<PathBuf>,
 }
 
-/// The `changed` programs in a language for which no command was found.
-pub fn unchecked<'a>(root: &Path, changed: &[&'a str]) -> Vec<&'a str> {
-    let folders = folders(root, changed);
-    let found = [Task::Typecheck, Task::Lint, Task::Test].map(|task| find(task, root, &folders));
-    let is_unchecked = |path: &&str| {
-        let (file, extension) = (root.join(path), path.rsplit('.').next().unwrap_or_default());
-        let checks = |found: &Found| {
-            file.starts_with(&found.dir) && text::is_listed(found.stack.extensions(), extension)
+impl<'a> Projects<'a> {
+    pub fn concerned(root: &'a Path, changed: &[&str]) -> Self {
+        let above = changed.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
+        let above: BTreeSet<_> = above.filter(|folder| !folder.as_os_str().is_empty()).collect();
+        let mut folders = above
+            .into_iter()
+            .filter(|folder| !is_sample(folder))
+            .map(|folder| root.join(folder))
+            .collect();
+        dependents::add(root, &mut folders);
+        folders.insert(root.to_owned());
+        Self { root, folders }
+    }
+
+    pub fn top_only(root: &'a Path) -> Self {
+        Self::concerned(root, &[])
+    }
+
+    /// The commands for `task`, but for those that an earlier one covers.
+    pub fn commands(&self, task: Task) -> Vec<String> {
+        let found = self.find(task);
+        let make =
+            (task == Task::Test && self.falls_back_to_make(&found)).then(|| "make test".into());
+        let from_root = |Found { dir, command, .. }| match dir.strip_prefix(self.root) {
+            Ok(folder) if dir != self.root => {
+                format!(
+                    "(cd {} && {command})",
+                    text::shell_word(&format!("./{}", folder.display()))
+                )
+            }
+            _ => command,
         };
-        (is_source(path) || extension == "sh")
-            && file.exists()
-            && !found.iter().flatten().any(checks)
-    };
-    changed.iter().copied().filter(is_unchecked).collect()
-}
+        make.into_iter().chain(found.into_iter().map(from_root)).collect()
+    }
 
-/// Where a project that the change concerns may be, each folder before those in it.
-fn folders(root: &Path, changed: &[&str]) -> BTreeSet<PathBuf> {
-    let above = changed.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
-    let above: BTreeSet<_> = above.filter(|folder| !folder.as_os_str().is_empty()).collect();
-    let mut folders = above
-        .into_iter()
-        .filter(|folder| !is_sample(folder))
-        .map(|folder| root.join(folder))
-        .collect();
-    dependents::add(root, &mut folders);
-    folders.insert(root.to_owned());
-    folders
+    /// The `changed` programs in a language for which no command was found. There are none beside
+    /// `make test`, since what that checks cannot be known.
+    pub fn unchecked<'p>(&self, changed: &[&'p str]) -> Vec<&'p str> {
+        let mut found = self.find(Task::Test);
+        if self.falls_back_to_make(&found) {
+            return Vec::new();
+        }
+        found.extend([Task::Typecheck, Task::Lint].into_iter().flat_map(|task| self.find(task)));
+        let is_unchecked = |path: &&str| {
+            let (file, extension) =
+                (self.root.join(path), path.rsplit('.').next().unwrap_or_default());
+            let checks = |found: &Found| {
+                file.starts_with(&found.dir) && text::is_listed(found.stack.extensions(), extension)
+            };
+            (is_source(path) || extension == "sh") && file.exists() && !found.iter().any(checks)
+        };
+        changed.iter().copied().filter(is_unchecked).collect()
+    }
+
+    /// Beside another runner at the top, `make test` usually just calls it.
+    fn falls_back_to_make(&self, tests: &[Found]) -> bool {
+        tests.iter().all(|found| found.dir != self.root) && has_test_rule(self.root)
+    }
+
+    fn find(&self, task: Task) -> Vec<Found> {
+        let mut found = Vec::<Found>::new();
+        for (dir, stack) in self.folders.iter().flat_map(|dir| STACKS.map(|stack| (dir, stack))) {
+            if (dir == self.root || dir.join(stack.manifest()).exists())
+                && !found.iter().any(|above| above.stack == stack && above.covers(task, dir))
+                && let Some(command) = stack.command(task, dir)
+            {
+                found.push(Found { stack, dir: dir.clone(), command });
+            }
+        }
+        found
+    }
 }
 
 fn is_sample(folder: &Path) -> bool {
     pattern!(r"(^|/)(tests?|_*fixtures_*|testdata|examples?|templates?|vendor|node_modules)(/|$)")
         .is_match(&folder.to_string_lossy())
-}
-
-fn find(task: Task, root: &Path, folders: &BTreeSet<PathBuf>) -> Vec<Found> {
-    let mut found = Vec::<Found>::new();
-    for (dir, stack) in folders.iter().flat_map(|dir| STACKS.map(|stack| (dir, stack))) {
-        if (dir == root || dir.join(stack.manifest()).exists())
-            && !found.iter().any(|above| above.stack == stack && above.covers(task, dir))
-            && let Some(command) = stack.command(task, dir)
-        {
-            found.push(Found { stack, dir: dir.clone(), command });
-        }
-    }
-    found
 }
 
 struct Found {

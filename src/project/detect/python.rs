@@ -12,20 +12,24 @@ const SETTINGS: [&str; 4] = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.i
 pub fn command(task: Task, dir: &Path) -> Option<String> {
     let inside = &environment(dir);
     let settings = read::lossy(&dir.join("pyproject.toml")).unwrap_or_default();
-    let used = |tool: &str, files: &[&str], arguments: &str| {
-        let is_dependency = pattern!(r#"["']([a-z0-9]+)[\["'<>=~ ]|(?m)^([a-z0-9]+) *= *["'{]"#)
+    let is_dependency = |tool: &str| {
+        pattern!(r#"["']([a-z0-9]+)[\["'<>=~ ]|(?m)^([a-z0-9]+) *= *["'{]"#)
             .captures_iter(&settings)
-            .any(|found| found.extract::<1>().1 == [tool]);
+            .any(|found| found.extract::<1>().1 == [tool])
+    };
+    let used = |tool: &str, files: &[&str]| {
         (settings.contains(&format!("[tool.{tool}"))
             || files.iter().any(|file| dir.join(file).exists())
-            || (is_dependency && !inside.is_empty()))
-        .then(|| format!("{inside}{tool}{arguments}"))
+            || (!inside.is_empty() && is_dependency(tool)))
+        .then(|| format!("{inside}{tool}"))
     };
     match task {
-        Task::Typecheck => used("mypy", &["mypy.ini", ".mypy.ini"], mypy_targets(dir))
-            .or_else(|| used("pyright", &["pyrightconfig.json"], "")),
-        Task::Lint => used("ruff", &["ruff.toml", ".ruff.toml"], " check .")
-            .or_else(|| used("flake8", &[".flake8"], "")),
+        Task::Typecheck => used("mypy", &["mypy.ini", ".mypy.ini"])
+            .map(|mypy| mypy + mypy_targets(dir))
+            .or_else(|| used("pyright", &["pyrightconfig.json"])),
+        Task::Lint => used("ruff", &["ruff.toml", ".ruff.toml"])
+            .map(|ruff| ruff + " check .")
+            .or_else(|| used("flake8", &[".flake8"])),
         Task::Test => tests(dir, inside),
     }
 }

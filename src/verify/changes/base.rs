@@ -9,20 +9,17 @@ use crate::{console, text};
 
 /// The change since the first base that applies.
 pub async fn choose(context: &Context<'_>, scope: &Scope) -> Result<ChangeSet> {
-    let mut git = Git::require(context.root(), "Name the changed files with --files.")?;
+    let mut git =
+        Git::require(context.root(), "Name the changed files with --files.")?.opened().await?;
     if !context.root().join(".git").exists() {
         warn_of_changes_outside(&mut git).await?;
     }
     let since = async |base: Revision, label: &str| ChangeSet::since(scope, base, label).await;
     if let Some(name) = &context.options.base {
-        return since(
-            git.opened().await?.merge_base(name).await?,
-            &format!("the merge base with {name}"),
-        )
-        .await;
+        return since(git.merge_base(name).await?, &format!("the merge base with {name}")).await;
     }
     let Some(head) = git.commit("HEAD").await? else {
-        return since(empty_tree(&mut git.opened().await?).await?, "the empty tree").await;
+        return since(empty_tree(&mut git).await?, "the empty tree").await;
     };
     let default = default_branch(&mut git, context).await?;
     if default.is_none() && git.commit("HEAD~1").await?.is_some() {
