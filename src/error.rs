@@ -47,7 +47,7 @@ pub enum Code {
     TargetUnreachable,
 }
 
-crate::engine::display_as_json!(Code);
+crate::text::display_as_json!(Code);
 
 #[derive(Clone, Debug)]
 pub struct Error {

@@ -13,7 +13,7 @@ fn generated_schemas_match_the_types() {
     let written = || settings().for_serialize().into_generator();
     let read = || settings().for_deserialize().into_generator();
     let schemas = [
-        ("results", written().into_root_schema_for::<crate::engine::Results>()),
+        ("results", written().into_root_schema_for::<crate::model::Results>()),
         ("checks", read().into_root_schema_for::<crate::plan::saved::ChecksFile>()),
     ];
     for (name, schema) in schemas {

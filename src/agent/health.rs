@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
-use crate::engine::{TestIndex, Turn};
+use crate::engine::Turn;
 use crate::error::Error;
+use crate::model::TestIndex;
 
 const LIMIT: usize = 3;
 

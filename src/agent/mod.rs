@@ -9,11 +9,12 @@ mod stream;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::engine::{Reason, Usage};
+use crate::config::AgentConfig;
 use crate::error::{Error, Result};
+use crate::files::write;
+use crate::model::{Reason, Usage};
 use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
-use crate::project::config::AgentConfig;
-use crate::project::{Project, write};
+use crate::project::Project;
 use crate::text::{self, Timeout};
 pub use health::Health;
 pub use provider::Access;

@@ -1,7 +1,8 @@
 //! Builds a prompt from a skill, our own instructions, and data that must not pass for either.
 
 use crate::error::{Error, Result};
-use crate::project::{Project, read};
+use crate::files::read;
+use crate::project::Project;
 use crate::text::{self, pattern};
 
 /// The project's skill of this name, else `builtin`, without its front matter.

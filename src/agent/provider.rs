@@ -5,10 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Request;
-use crate::engine::Usage;
 use crate::error::Result;
+use crate::files::{read, write};
+use crate::model::Usage;
 use crate::process::Spec;
-use crate::project::{read, write};
 
 /// Copilot reports tokens in a file. It lies in `tmp`, which is emptied before each call.
 const USAGE_FILE: &str = "tmp/.usage.json";

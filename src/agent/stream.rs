@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::Builtin;
-use crate::engine::Usage;
+use crate::model::Usage;
 use crate::process::Lines;
 
 /// Longer events carry a tool's output, which we do not need.

@@ -11,9 +11,10 @@ use super::driver::{Browser, Observed, Trouble};
 use super::page::{Page, Picture};
 use super::steps::{Failure, Steps};
 use super::suite::Case;
-use crate::engine::{Artifacts, Attempt, Evidence, PageError, PageErrorCode, Reason, Status};
 use crate::error::{Error, Result};
-use crate::project::{Project, write};
+use crate::files::write;
+use crate::model::{Artifacts, Attempt, Evidence, PageError, PageErrorCode, Reason, Status};
+use crate::project::Project;
 use crate::text;
 
 /// For asking a page whether it is alive.

@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 
 use super::load::{self, Suites};
 use super::site::Site;
-use super::{BrowserConfig, Player, Seat};
-use crate::engine::{
-    self, Executor, Kind, Outcome, Policy, Results, Run, RunId, Selection, Test, Turn, signals,
-};
+use super::{Player, Seat};
+use crate::browser::Settings;
+use crate::config::{BrowserConfig, Target};
+use crate::engine::{self, Executor, Outcome, Policy, Selection, Turn, signals};
 use crate::error::{Code, Error, Exit, Result};
+use crate::files::write;
+use crate::model::{Kind, Results, RunId, Test};
 use crate::process::Fault;
 use crate::project::store::Store;
-use crate::project::{Project, git, write};
-use crate::report::{Outputs, Target};
+use crate::project::{Project, git};
+use crate::run;
+use crate::run::Outputs;
 use crate::text;
 
 pub struct Options {
@@ -70,14 +73,14 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
     let (all, [skipped, tests]) = (suites.tests(), options.select_cases(&suites)?);
     let cases: Vec<_> = tests.iter().map(|test| suites.case(test)).collect();
     load::require_addresses(&cases, options.browser.has_site())?;
-    let settings = options.browser.settings(&project.root)?;
+    let settings = Settings::of(&options.browser, &project.root)?;
     let outputs = options.outputs(project);
-    let files = suites.cases.iter().map(|case| crate::project::resolve(case.file.as_ref()));
+    let files = suites.cases.iter().map(|case| crate::files::resolve(case.file.as_ref()));
     outputs.probe(&Vec::from_iter(files))?;
 
     let folder = Store::of(project).open_run(RunId::new())?;
     let names: Vec<_> =
-        paths.iter().map(|path| project.relative(&crate::project::resolve(path))).collect();
+        paths.iter().map(|path| project.relative(&crate::files::resolve(path))).collect();
     let mut results = Results {
         shard: options.selection.shard,
         commit: git::head_of_shard(&project.root, options.selection.shard).await?,
@@ -91,7 +94,7 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
     };
     results.enrol(&all, &tests);
     skipped.iter().for_each(|test| results.skip(test));
-    let run = Run::start(results, outputs.listeners(&folder, &all, Vec::new())?)?;
+    let run = run::open(&folder, &outputs, results, &all, Vec::new())?;
     if !tests.is_empty() {
         match signals::or_interrupted(Site::open(&options.browser, &project.root, &cases)).await {
             Ok(site) => {

@@ -10,10 +10,10 @@ use super::read::read_case;
 use super::site::is_loopback;
 use super::suite::{Action, Case, Claim};
 use crate::console;
-use crate::engine::{Test, TestId, TestIndex};
 use crate::error::{Code, Error, Result};
-use crate::project::json::Document;
-use crate::project::read;
+use crate::files::json::Document;
+use crate::files::read;
+use crate::model::{Test, TestId, TestIndex};
 use crate::text::{self, pattern};
 
 const SCHEMA: &str = include_str!("../../schemas/suite.schema.json");
@@ -33,7 +33,7 @@ pub fn load(paths: &[PathBuf]) -> Result<Suites> {
     for path in paths {
         warn_of_nested(path, paths);
         let files = if path.is_dir() { read::files_in(path, "json")? } else { vec![path.clone()] };
-        for file in files.iter().filter(|file| seen.insert(crate::project::resolve(file))) {
+        for file in files.iter().filter(|file| seen.insert(crate::files::resolve(file))) {
             let document = Document::optional(file).map_err(invalid_config)?;
             let document = document.ok_or_else(|| read::missing(file).coded(Code::NoTestsFound))?;
             suites.add(&document).map_err(invalid_config)?;

@@ -1,7 +1,6 @@
 //! Browser tests: JSON suites of steps and assertions, run in real browsers.
 
 mod case;
-mod device;
 mod driver;
 mod execute;
 pub mod load;
@@ -15,8 +14,7 @@ pub mod suite;
 mod visit;
 
 pub use case::{Player, Seat};
-pub use device::Device;
-pub use driver::Brand;
+pub use driver::locate;
 pub use execute::{Options, attempt_folder, execute};
-pub use settings::{BaseUrl, BrowserConfig, Settings};
+pub use settings::Settings;
 pub use visit::Visit;

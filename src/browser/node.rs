@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::project::json::{self, Document, text_of};
+use crate::files::json::{self, Document, text_of};
 use crate::text;
 
 pub struct Node<'a> {

@@ -1,15 +1,14 @@
 //! From JSON to a case. Whatever could be skipped or misread at run time is refused here.
 
 use std::collections::HashSet;
-use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
 use super::node::{Node, exact};
 use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
-use crate::engine::{AssertionKind, Test, TestId, TestIndex};
 use crate::error::Result;
-use crate::project::json::texts_of;
+use crate::files::json::texts_of;
+use crate::model::{AssertionKind, Test, TestId, TestIndex};
 use crate::text::{self, Timeout, pattern};
 
 const CASE_KEYS: [&str; 5] = ["setupSteps", "teardownSteps", "tags", "skip", "serial"];
@@ -28,7 +27,7 @@ enum Verb {
     Checkpoint,
 }
 
-crate::engine::display_as_json!(Verb);
+crate::text::display_as_json!(Verb);
 
 impl Verb {
     const ALL: [Self; 8] = [

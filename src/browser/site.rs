@@ -9,9 +9,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use url::{Host, Position, Url};
 
-use super::BrowserConfig;
 use super::suite::Case;
 use crate::check::Shell;
+use crate::config::BrowserConfig;
 use crate::error::{Code, Error, Result};
 use crate::process::{Service, Spec, Worker};
 use crate::text::{self, Timeout};

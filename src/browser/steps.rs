@@ -6,7 +6,7 @@ use super::Settings;
 use super::driver::Gesture;
 use super::page::{Intent, Miss, Page, Picture};
 use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
-use crate::engine::{AssertionDetails, Reason};
+use crate::model::{AssertionDetails, Reason};
 use crate::text::{self, Timeout};
 
 pub struct Failure {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::driver::Chord;
-use crate::engine::{AssertionKind, Test};
+use crate::model::{AssertionKind, Test};
 use crate::text::Timeout;
 
 pub struct Case {

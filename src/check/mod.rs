@@ -10,7 +10,7 @@ mod vacuous;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::engine::{Attempt, Evidence, Reason, Status};
+use crate::model::{Attempt, Evidence, Reason, Status};
 use crate::process::{self, Capture, Fault, Finished, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
 use no_tests::Tally;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use super::run_flags::RunFlags;
 use crate::agent::Agent;
-use crate::browser::{self, BaseUrl, Brand, BrowserConfig, Device};
+use crate::config::{BaseUrl, Brand, BrowserConfig, Device};
 use crate::engine::Policy;
 use crate::error::{Error, Exit, Result};
-use crate::project::{self, Project};
+use crate::project::Project;
 use crate::text::Timeout;
-use crate::visual;
+use crate::{browser, visual};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +73,7 @@ impl BrowserFlags {
                 afresh: false,
             },
             fail_on_flaky: self.run.fail_on_flaky,
-            output_dir: self.output_dir.as_deref().map(project::resolve),
+            output_dir: self.output_dir.as_deref().map(crate::files::resolve),
             reports: self.run.reports.targets(),
             browser: BrowserConfig {
                 serve: self.serve.or(config.serve),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::{Error, Exit, Result};
-use crate::project::resolve;
+use crate::files::resolve;
 use crate::{console, image, text};
 
 #[derive(clap::Args)]

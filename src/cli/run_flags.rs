@@ -3,8 +3,9 @@
 use std::num::NonZeroU16;
 use std::path::Path;
 
-use crate::engine::{Selection, Shard};
-use crate::report::Target;
+use crate::config::Target;
+use crate::engine::Selection;
+use crate::model::Shard;
 
 #[derive(clap::Args)]
 pub struct RunFlags {

@@ -8,8 +8,9 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::time::{MissedTickBehavior, interval};
 
-use super::{Attempt, Event, Reason, Run, Test, WorkerId, signals};
+use super::{Event, Run, signals};
 use crate::error::Error;
+use crate::model::{Attempt, Reason, Test, WorkerId};
 use crate::process::Fault;
 
 const TICK: Duration = Duration::from_millis(100);

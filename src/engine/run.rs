@@ -4,8 +4,8 @@ use std::cell::{Ref, RefCell};
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::{Attempt, NotRunReason, Results, Test, TestIndex, WorkerId};
 use crate::error::{Error, Exit, Result};
+use crate::model::{Attempt, NotRunReason, Results, Test, TestIndex, WorkerId};
 use crate::text::{self, Millis, Timestamp};
 
 pub enum Event<'a> {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::{Shard, Test};
 use crate::error::{Error, Result};
+use crate::model::{Shard, Test};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]

@@ -1,19 +1,24 @@
 //! Past runs in SQLite. History is advice: trouble with it is a warning, and changes no verdict.
 
 mod database;
+mod journal;
 mod query;
 mod record;
 mod show;
+mod stored;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+pub use journal::Journal;
 pub use record::Recorder;
 pub use show::{Layout, Query, show};
+pub use stored::read_results;
 
-use crate::engine::TestIndex;
+use crate::files;
+use crate::model::TestIndex;
+use crate::project::Project;
 use crate::project::store::Store;
-use crate::project::{self, Project};
 
 /// Flakiness is judged over this many of a test's latest runs.
 const WINDOW: usize = 10;
@@ -55,7 +60,7 @@ fn is_flaky(marks: &[Mark]) -> bool {
 
 pub fn path(project: &Project) -> PathBuf {
     let home = std::env::home_dir();
-    project::resolve(&match &project.config.history_path {
+    files::resolve(&match &project.config.history_path {
         Some(path) => match path.strip_prefix("~").ok().zip(home) {
             Some((rest, home)) => home.join(rest),
             None => project.root.join(path),

@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use rusqlite::{Connection, params};
 
-use super::{Mark, Trends, WINDOW, database, query};
-use crate::engine::{Attempt, Event, Listener, Reason, Results, Test, TestIndex, TestResult};
+use super::{Journal, Mark, Trends, WINDOW, database, query, read_results};
+use crate::config::Format;
+use crate::engine::{Event, Listener};
 use crate::error::Result;
+use crate::files::write;
+use crate::model::{Attempt, Reason, Results, Test, TestIndex, TestResult};
 use crate::project::store::RunFolder;
-use crate::project::write;
-use crate::report::{Format, Journal, read_results};
 use crate::{console, text};
 
 /// A file that is in a run's folder until the run is in the history.

@@ -9,13 +9,10 @@ mod scan;
 
 use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::error::Result;
+use crate::model::Difference;
 use align::Pair;
 use decode::Source;
-pub use regions::{Region, RegionKind};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -28,14 +25,6 @@ pub struct Options {
 }
 
 pub const THRESHOLD: f64 = 0.1;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Difference {
-    pub diff_pixels: u64,
-    pub pixel_diff_percent: f64,
-    pub changed_regions: Vec<Region>,
-}
 
 pub struct Comparison {
     pub difference: Difference,
@@ -67,18 +56,5 @@ impl Comparison {
     /// The width and height of each image.
     pub fn sizes(&self) -> [[usize; 2]; 2] {
         self.sources.each_ref().map(|source| [source.width, source.height])
-    }
-}
-
-impl std::fmt::Display for Difference {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let regions = crate::text::count(self.changed_regions.len(), "region");
-        match self.diff_pixels {
-            0 => f.write_str("no difference"),
-            1 => f.write_str("1 pixel differs"),
-            pixels => {
-                write!(f, "{pixels} pixels differ ({:.3}%) in {regions}", self.pixel_diff_percent)
-            }
-        }
     }
 }

@@ -6,9 +6,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::scan::{self, Line, Mark};
-use super::{Comparison, RegionKind, pixel};
+use super::{Comparison, pixel};
 use crate::error::{Error, Result};
-use crate::project::write::{self, Durability};
+use crate::files::write::{self, Durability};
+use crate::model::RegionKind;
 
 /// Each tint has this many shades in the palette, which ends with the two marks.
 const SHADES: u8 = 64;

@@ -1,56 +1,14 @@
 //! Gathers changed pixels into rectangles, as the rows go by.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::Difference;
 use super::align::Pair;
 use super::scan::Mark;
+use crate::model::Difference;
+use crate::model::{Region, RegionKind};
 
 /// Changes closer than this belong together.
 const GAP: usize = 16;
 /// Any more are joined into the last.
 const MOST: usize = 200;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum RegionKind {
-    Changed,
-    Inserted,
-    Deleted,
-}
-
-/// In the current image, or in the base image if it was deleted.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Region {
-    pub x: usize,
-    pub y: usize,
-    pub width: usize,
-    pub height: usize,
-    pub kind: RegionKind,
-    /// Its first row and the row after its last, in the comparison, which has both images' rows.
-    #[serde(skip)]
-    pub(super) rows: [usize; 2],
-}
-
-impl std::fmt::Display for Region {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.kind.serialize(&mut *f)?;
-        write!(f, " {}x{} at {},{}", self.width, self.height, self.x, self.y)
-    }
-}
-
-impl Region {
-    fn absorb(&mut self, other: &Self) {
-        let (right, bottom) = (
-            (self.x + self.width).max(other.x + other.width),
-            (self.y + self.height).max(other.y + other.height),
-        );
-        (self.x, self.y) = (self.x.min(other.x), self.y.min(other.y));
-        (self.width, self.height) = (right - self.x, bottom - self.y);
-        self.rows = [self.rows[0].min(other.rows[0]), self.rows[1].max(other.rows[1])];
-    }
-}
 
 #[derive(Default)]
 pub struct Regions {

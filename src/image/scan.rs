@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
+use super::Options;
 use super::align::Pair;
 use super::decode::{Row, Source};
 use super::pixel::{self, MIDDLE, Patch};
 use super::regions::Regions;
-use super::{Difference, Options};
 use crate::error::Result;
+use crate::model::Difference;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mark {

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{MARKDOWN, PLAN, load};
+use super::{MARKDOWN, PLAN, formats};
 use crate::error::{Exit, Result};
-use crate::project::json::{Document, text_of};
+use crate::files::json::{Document, text_of};
+use crate::files::read;
+use crate::files::write::{self, Durability};
+use crate::project::Project;
 use crate::project::state::State;
 use crate::project::store::Store;
-use crate::project::write::{self, Durability};
-use crate::project::{Project, read};
 use crate::{console, text};
 
 /// What people add to the JSON plan by hand, since a Markdown plan need not say it.
@@ -20,7 +21,7 @@ const HAND_WRITTEN: [&str; 4] = ["command", "suite", "timeout", "serial"];
 pub fn approve(project: &Project) -> Result<Exit> {
     let state = State::load(&project.state_file())?;
     let [source, target] = [MARKDOWN, PLAN].map(|name| project.flow_file(state.iteration, name));
-    let mut plan = load::markdown(&source)?.ok_or_else(|| {
+    let mut plan = formats::markdown(&source)?.ok_or_else(|| {
         read::missing(&source).hint("Write the plan there as a Markdown table, then approve it.")
     })?;
     let store = Store::of(project);
@@ -31,7 +32,7 @@ pub fn approve(project: &Project) -> Result<Exit> {
     if let Some(old_plan) = &old_plan {
         keep_hand_written(&old_plan.value, &mut plan.value);
     }
-    let approved = load::from_document(&plan, &source, &project.root)?;
+    let approved = formats::from_document(&plan, &source, &project.root)?;
     let is_new = old_plan.is_none_or(|old| old.value != plan.value);
     if let Some(old) = old.filter(|_| is_new) {
         let copy = store.path().join(format!("it_{}_TP.previous.json", state.iteration));

@@ -11,13 +11,13 @@ use crate::agent::answer::{self, Claim};
 use crate::agent::{Access, Agent, Health, Request, Said};
 use crate::browser::Seat;
 use crate::check::{self, Ran, Shell};
-use crate::engine::{Attempt, CheckSource, Evidence, Executor, Outcome, Reason, Status, Turn};
+use crate::engine::{Executor, Outcome, Turn};
 use crate::error::{Error, Exit};
+use crate::model::{Attempt, CheckSource, Evidence, Reason, Status};
 use crate::process::{Fault, Worker};
-use crate::project::Project;
 use crate::project::guard::{Actor, Guard};
-use crate::project::snapshot;
 use crate::project::store::RunFolder;
+use crate::project::{Project, snapshot};
 use crate::text::{self, Timeout};
 
 const OUTPUT_LINES: usize = 40;

@@ -6,8 +6,8 @@ use super::saved::SavedChecks;
 use super::verdict::{AgentStep, CheckStep, Facts};
 use super::{Case, Reuse};
 use crate::agent::answer::Claim;
-use crate::engine::{Attempt, CheckSource, Reason, Results, TestIndex};
 use crate::error::Result;
+use crate::model::{Attempt, CheckSource, Reason, Results, TestIndex};
 use crate::text::secrets;
 
 pub struct Checks<'a> {

@@ -2,7 +2,7 @@
 
 use super::checks::Checks;
 use super::{Options, Plan};
-use crate::engine::{CheckSource, Test};
+use crate::model::{CheckSource, Test};
 use crate::{console, text};
 
 pub fn list(plan: &Plan, tests: &[&Test], checks: &Checks<'_>, options: &Options) {

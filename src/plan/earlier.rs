@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::saved::SavedChecks;
 use super::{Case, Plan};
-use crate::engine::{NotRunReason, Policy, Reason, Results, Shard, Test};
+use crate::config::Target;
+use crate::engine::Policy;
 use crate::error::{Error, Result};
-use crate::project::read;
+use crate::files::read;
+use crate::history::{Journal, read_results};
+use crate::model::{NotRunReason, Reason, Results, Shard, Test};
 use crate::project::snapshot::{self, Change, Snapshot};
 use crate::project::store::{RunFolder, Store};
-use crate::report::{Journal, Target, read_results};
 use crate::text::{self, Timeout};
 
 const START: &str = "start.json";

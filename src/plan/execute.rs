@@ -13,20 +13,22 @@ use super::prompt::Prompts;
 use super::saved::SavedChecks;
 use super::suites::SuiteChecks;
 use super::{
-    CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, load, requirements,
+    CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, formats, requirements,
 };
 use crate::agent::{self, Agent, Health};
 use crate::check::Shell;
-use crate::engine::{
-    self, Kind, Listener, NotRunReason, Results, Run, RunId, Selection, Shard, Test, signals,
-};
+use crate::engine::{self, Listener, Selection, signals};
 use crate::error::{Exit, Result};
+use crate::files;
+use crate::model::{Iteration, Kind, NotRunReason, Results, RunId, Shard, Test};
 use crate::project::guard::Guard;
 use crate::project::snapshot::{Camera, Scope};
-use crate::project::state::{Iteration, State};
+use crate::project::state::State;
 use crate::project::store::{RunFolder, Store};
-use crate::project::{self, Project, git};
-use crate::report::{Outputs, ResultsFile};
+use crate::project::{Project, git};
+use crate::report::ResultsFile;
+use crate::run;
+use crate::run::Outputs;
 use crate::{console, text};
 
 pub struct Options {
@@ -72,23 +74,21 @@ pub struct Inputs {
 impl Inputs {
     pub fn open(project: &Project, plan: Option<&PathBuf>) -> Result<Self> {
         let (iteration, path) = match plan {
-            Some(path) => {
-                (Iteration::in_file_name(path).unwrap_or_default(), project::resolve(path))
-            }
+            Some(path) => (Iteration::in_file_name(path).unwrap_or_default(), files::resolve(path)),
             None => {
                 let state = State::load(&project.state_file())?;
                 state.require_approved_plan()?;
                 (state.iteration, project.flow_file(state.iteration, PLAN))
             }
         };
-        Ok(Self { iteration, plan: load::load(&path, &project.root)?.into() })
+        Ok(Self { iteration, plan: formats::load(&path, &project.root)?.into() })
     }
 
     pub fn saved_checks(&self, project: &Project) -> Result<SavedChecks<'_>> {
         let file = |name| project.flow_file(self.iteration, name);
         let is_own = [PLAN, MARKDOWN]
-            .map(|name| project::resolve(&file(name)))
-            .contains(&project::resolve(&self.plan.path));
+            .map(|name| files::resolve(&file(name)))
+            .contains(&files::resolve(&self.plan.path));
         SavedChecks::load(
             file(CHECKS),
             &self.plan,
@@ -155,8 +155,8 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     job.outputs.probe(&[job.scope(&suites).always, vec![project.state_file()]].concat())?;
     let results = job.opening(resumed, &tests).await?;
     let folder = job.store.open_run(results.run_id.clone())?;
-    let listeners = job.listeners(&folder, results.shard)?;
-    let run = Run::start(results, listeners)?;
+    let listeners = job.listeners(results.shard);
+    let run = run::open(&folder, &job.outputs, results, &inputs.plan.tests(), listeners)?;
     let set_up = async {
         if options.from != From::Journal {
             job.save_start(&mut camera, &folder).await?;
@@ -204,7 +204,7 @@ impl Job<'_> {
     }
 
     fn scope(&self, suites: &SuiteChecks) -> Scope {
-        let plan = project::resolve(&self.inputs.plan.path);
+        let plan = files::resolve(&self.inputs.plan.path);
         let mut always = vec![plan, self.project.config_file(), self.file(CHECKS)];
         always.extend(Prompts::files(self.project).into_iter().chain(suites.files()));
         Scope { root: self.project.root.clone(), always, never: self.outputs.paths() }
@@ -231,18 +231,14 @@ impl Job<'_> {
         Ok(results)
     }
 
-    fn listeners(
-        &self,
-        folder: &RunFolder,
-        shard: Option<Shard>,
-    ) -> Result<Vec<Box<dyn Listener>>> {
+    fn listeners(&self, shard: Option<Shard>) -> Vec<Box<dyn Listener>> {
         let handoff = Handoff { path: self.file(HANDOFF), plan: self.inputs.plan.clone() };
         let mut own: Vec<Box<dyn Listener>> = vec![Box::new(handoff)];
         if self.options.plan.is_none() && shard.is_none() {
             own.push(Box::new(StateKeeper(self.project.state_file())));
         }
         own.push(Box::new(ResultsFile::new(self.file(RESULTS))));
-        self.outputs.listeners(folder, &self.inputs.plan.tests(), own)
+        own
     }
 
     async fn save_start(&self, camera: &mut Camera, folder: &RunFolder) -> Result<()> {

@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use super::{Plan, RESULTS};
 use crate::console;
-use crate::engine::{Event, Listener, NotRunReason, Reason, Results, Test, TestId};
+use crate::engine::{Event, Listener};
 use crate::error::Result;
-use crate::project::state::{Execution, Iteration, State};
-use crate::project::write::{self, Durability};
+use crate::files::write::{self, Durability};
+use crate::model::{Iteration, NotRunReason, Reason, Results, Test, TestId};
+use crate::project::state::{Execution, State};
 
 pub struct Handoff {
     pub path: PathBuf,

@@ -6,11 +6,9 @@ mod checks;
 mod dry_run;
 mod earlier;
 mod execute;
+mod formats;
 mod handoff;
-mod load;
-mod markdown;
 mod prompt;
-mod prose;
 mod requirements;
 pub mod saved;
 mod suites;
@@ -18,7 +16,7 @@ mod verdict;
 
 use std::path::PathBuf;
 
-use crate::engine::Test;
+use crate::model::Test;
 use crate::text::{self, Timeout};
 pub use approve::approve;
 pub use earlier::{Given, Terms};

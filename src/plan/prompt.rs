@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use super::{Case, Plan};
 use crate::agent::prompt::{self, Prompt};
 use crate::check::Ran;
-use crate::engine::Attempt;
 use crate::error::Result;
+use crate::files::read;
+use crate::model::Attempt;
 use crate::process::Stream;
-use crate::project::{Project, read};
+use crate::project::Project;
 use crate::text::{self, Timeout};
 
 pub const SKILL_NAME: &str = "execute-test-plan";

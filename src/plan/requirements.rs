@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Plan;
-use crate::engine::Requirement;
-use crate::project::json::{Document, text_of};
+use crate::files::json::{Document, text_of};
+use crate::model::Requirement;
 use crate::{console, text};
 
 #[derive(Default)]

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Case, Plan};
-use crate::engine::TestIndex;
 use crate::error::{Error, Result};
-use crate::project::json::{Document, text_of};
-use crate::project::write::{self, Durability};
+use crate::files::json::{Document, text_of};
+use crate::files::write::{self, Durability};
+use crate::model::TestIndex;
 use crate::text;
 
 const SCHEMA: &str = include_str!("../../schemas/checks.schema.json");

@@ -8,8 +8,8 @@ use crate::browser::load::{self, Suites};
 use crate::browser::site::Site;
 use crate::browser::{Player, Seat, Settings};
 use crate::check::Ran;
-use crate::engine::{Attempt, Test, TestIndex};
 use crate::error::Result;
+use crate::model::{Attempt, Test, TestIndex};
 use crate::process::{Capture, Ending, Finished, Stream};
 use crate::project::Project;
 use crate::report::words;
@@ -40,7 +40,7 @@ impl SuiteChecks {
     /// Finds the browser, if any of `tests` needs one.
     pub fn prepare(&mut self, project: &Project, tests: &[&Test]) -> Result<()> {
         if tests.iter().any(|test| self.by_test.contains_key(&test.index)) {
-            self.settings = Some(project.config.browser.settings(&project.root)?);
+            self.settings = Some(Settings::of(&project.config.browser, &project.root)?);
         }
         Ok(())
     }
@@ -57,7 +57,7 @@ impl SuiteChecks {
 
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         let cases = self.by_test.values().flat_map(|suites| &suites.cases);
-        cases.map(|case| crate::project::resolve(case.file.as_ref()))
+        cases.map(|case| crate::files::resolve(case.file.as_ref()))
     }
 
     /// Runs each case once, as a check that exits 0 or 1. `None` if the test has no suite. The

@@ -1,7 +1,7 @@
 //! Decides one attempt from what happened in it. An agent can veto a pass, but not grant one.
 
 use crate::agent::answer::{Answer, Claim};
-use crate::engine::{Evidence, Reason};
+use crate::model::{Evidence, Reason};
 use crate::project::snapshot::{self, Change};
 use crate::text::Timeout;
 

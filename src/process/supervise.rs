@@ -17,7 +17,7 @@ use wait_timeout::ChildExt;
 
 use super::protocol::{Ending, Finished, Input, Reply, Spec, Stream, frame};
 use super::tree;
-use crate::project::write::remove_tree;
+use crate::files::write::remove_tree;
 
 /// The longest that the worker sleeps before it looks at its child and at nvst again.
 const TICK: Duration = Duration::from_millis(25);

@@ -10,7 +10,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
 
 use super::tree;
-use crate::project::write::remove_tree;
+use crate::files::write::remove_tree;
 
 /// The hidden subcommand that makes this binary a worker.
 pub const WORKER_COMMAND: &str = "__worker";

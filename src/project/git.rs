@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::engine::{Revision, Shard};
 use crate::error::{Error, Result};
+use crate::model::{Revision, Shard};
 use crate::process::{self, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
 

@@ -1,23 +1,19 @@
-//! The user's project: where it is, its files, and the safe ways to read and write them.
+//! The user's project: where it is, its git repository, its state, and what has changed in it.
 
-pub mod config;
 pub mod detect;
 pub mod git;
 pub mod guard;
-pub mod json;
 mod own_output;
 pub mod package;
-pub mod read;
 pub mod snapshot;
 pub mod state;
 pub mod store;
-pub mod write;
 
 use std::path::{Path, PathBuf};
 
+use crate::config::Config;
 use crate::error::{Error, Result};
-use config::Config;
-use state::Iteration;
+use crate::model::Iteration;
 
 const STATE: &str = ".agents/state.json";
 const CONFIG: &str = ".agents/nvst.toml";
@@ -71,23 +67,4 @@ pub fn find_root() -> Result<PathBuf> {
         }
     }
     Ok(here)
-}
-
-/// `path` from the file system's root with links resolved, whether or not it exists yet.
-pub fn resolve(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    if is_descriptor(&path) {
-        return path;
-    }
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(parent).join(name),
-        _ => path,
-    })
-}
-
-/// Whether `path` names an open stream. It is a link to a file that is not ours to replace.
-fn is_descriptor(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-        .iter()
-        .any(|name| path.starts_with(name))
 }

@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::git::{self, Git};
-use super::{own_output, store, write};
-use crate::engine::Revision;
+use super::{own_output, store};
 use crate::error::{Error, Result};
+use crate::files::write;
+use crate::model::Revision;
 use crate::process::SCRATCH_PREFIX;
 use crate::{console, text};
 

@@ -4,9 +4,9 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use super::Project;
-use super::write;
-use crate::engine::RunId;
 use crate::error::{Error, Result};
+use crate::files::write;
+use crate::model::RunId;
 use crate::text;
 
 pub const FOLDER: &str = ".agents/nvst";

@@ -8,9 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::{timeline, words};
-use crate::engine::{Attempt, Checkpoint, Evidence, Judge, Results, Status, TestIndex, TestResult};
 use crate::history::{Mark, Trends};
-use crate::image::RegionKind;
+use crate::model::{
+    Attempt, Checkpoint, Evidence, Judge, RegionKind, Results, Status, TestIndex, TestResult,
+};
 
 const LARGEST_PICTURE: u64 = 32 << 20;
 const SIDES: [&str; 3] = ["Base", "Current", "Difference"];
@@ -89,7 +90,7 @@ fn frames(checkpoint: &Checkpoint, side: usize) -> Vec<String> {
     let Some([width, height]) = checkpoint.sizes.get(side) else { return Vec::new() };
     let regions = checkpoint.diff_metrics.iter().flat_map(|metrics| &metrics.changed_regions);
     let percent = |pixels: usize, of: usize| 100.0 * pixels as f64 / of.max(1) as f64;
-    let frame = |region: &crate::image::Region| {
+    let frame = |region: &crate::model::Region| {
         let [left, wide] = [region.x, region.width].map(|pixels| percent(pixels, *width));
         let [top, tall] = [region.y, region.height].map(|pixels| percent(pixels, *height));
         format!("left:{left:.2}%;top:{top:.2}%;width:{wide:.2}%;height:{tall:.2}%")

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::words;
-use crate::engine::{Attempt, NotRun, Results, Status, TestResult};
+use crate::model::{Attempt, NotRun, Results, Status, TestResult};
 use crate::text::{self, Millis};
 
 #[derive(Template)]

@@ -1,8 +1,9 @@
 //! Stdout: one line for each attempt, and nothing else.
 
 use crate::console;
-use crate::engine::{Event, Kind, Listener, Results};
+use crate::engine::{Event, Listener};
 use crate::error::Result;
+use crate::model::{Kind, Results};
 
 pub struct LogLines;
 

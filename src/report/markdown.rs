@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::words;
-use crate::engine::{Coverage, Evidence, NotRunReason, Results, TestResult};
+use crate::model::{Coverage, Evidence, NotRunReason, Results, TestResult};
 use crate::text::{self, pattern};
 
 /// GitHub refuses a comment of over 65,536 characters.

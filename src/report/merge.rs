@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Target, files, read_results, terminal};
-use crate::engine::{Commits, NotRunReason, Results, RunId, Shard, Summary, Usage};
+use super::{files, terminal};
+use crate::config::Target;
 use crate::error::{Error, Exit, Result};
-use crate::history::Trends;
-use crate::project::{read, write};
+use crate::files::{read, write};
+use crate::history::{Trends, read_results};
+use crate::model::{Commits, NotRunReason, Results, RunId, Shard, Summary, Usage};
 use crate::text;
 
 const WHOLE: Shard = Shard { index: 1, total: 1 };
 
 pub fn merge(paths: &[PathBuf], targets: &[Target]) -> Result<Exit> {
     // Whatever goes wrong, an earlier green report must not pass for this one.
-    let inputs: Vec<_> = paths.iter().map(|path| crate::project::resolve(path)).collect();
+    let inputs: Vec<_> = paths.iter().map(|path| crate::files::resolve(path)).collect();
     targets
         .iter()
         .filter(|target| !inputs.contains(&target.path))
@@ -24,7 +25,7 @@ pub fn merge(paths: &[PathBuf], targets: &[Target]) -> Result<Exit> {
     let exit = exit_of(&shards);
     let merged = join(shards, exit);
     for target in targets {
-        target.write(&merged, &Trends::new(), Path::new(""))?;
+        files::write(target, &merged, &Trends::new(), Path::new(""))?;
     }
     terminal::recount(&merged);
     Ok(exit)

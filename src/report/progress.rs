@@ -6,8 +6,9 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::console::{self, FAINT, paint};
-use crate::engine::{Event, Listener, NotRunReason, Results, WorkerId};
+use crate::engine::{Event, Listener};
 use crate::error::Result;
+use crate::model::{NotRunReason, Results, WorkerId};
 use crate::text::{self, Millis};
 
 const SHOWN_WORKERS: usize = 8;

@@ -1,9 +1,11 @@
 //! `nvst report`: shows an earlier run.
 
-use super::{Format, Journal, Target, read_results, terminal};
-use crate::engine::RunId;
+use super::files;
+use super::terminal;
+use crate::config::{Format, Target};
 use crate::error::{Error, Exit, Result};
-use crate::history::Trends;
+use crate::history::{Journal, Trends, read_results};
+use crate::model::RunId;
 use crate::project::Project;
 use crate::project::store::Store;
 use crate::{console, process, text};
@@ -21,7 +23,7 @@ pub fn show(project: &Project, run: Option<&str>, open: bool, targets: &[Target]
         .ok_or_else(|| Error::invalid(format!("run {id} recorded nothing")))?;
     results.conclude();
     for target in targets.iter().chain(needs_page.then_some(&page)) {
-        target.write(&results, &Trends::new(), &project.root)?;
+        files::write(target, &results, &Trends::new(), &project.root)?;
     }
     terminal::recount(&results);
     console::print(text::path(&page.path));

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use super::words;
 use crate::console::{self, BAD, FAINT, GOOD, NOTE, paint};
-use crate::engine::{
-    Attempt, Coverage, Event, Evidence, Kind, Listener, NotRunReason, Results, TestId, TestResult,
-};
+use crate::engine::{Event, Listener};
 use crate::error::Result;
+use crate::model::{Attempt, Coverage, Evidence, Kind, NotRunReason, Results, TestId, TestResult};
 use crate::text;
 
 const SHOWN_LINES: usize = 15;

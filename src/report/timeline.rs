@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{Results, TestResult, WorkerId};
+use crate::model::{Results, TestResult, WorkerId};
 
 /// Passes narrower than this percentage are drawn together, so that a huge run stays light.
 const NARROWEST: f64 = 0.25;

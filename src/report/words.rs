@@ -1,7 +1,7 @@
 //! The wording that the terminal and the reports share.
 
-use crate::engine::{Attempt, Kind, Results, Status};
 use crate::error::Exit;
+use crate::model::{Attempt, Kind, Results, Status};
 use crate::text;
 
 /// "Passed", "Failed" or how the run was cut short. Never "Passed" unless nvst exited 0.

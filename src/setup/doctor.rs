@@ -5,14 +5,14 @@
 use std::path::Path;
 
 use crate::agent::{self, Agent};
-use crate::browser::Brand;
+use crate::browser;
+use crate::config::{Brand, Config};
+use crate::console;
 use crate::error::{Error, Exit, Result};
 use crate::plan::Inputs;
 use crate::process::{self, Spec, Worker};
-use crate::project::config::Config;
 use crate::project::{self, Project};
-use crate::text::Timeout;
-use crate::{console, text};
+use crate::text::{self, Timeout};
 
 const TIMEOUT: Timeout = Timeout::seconds(30);
 
@@ -57,7 +57,7 @@ pub async fn doctor() -> Result<Exit> {
         }
     }
     for brand in Brand::ALL {
-        match (brand, project.config.browser.locate(brand, &root)) {
+        match (brand, browser::locate(brand, &project.config.browser, &root)) {
             // Its driver has no version to tell.
             (Brand::Webkit, Ok(driver)) => show(Health::Ok, "webkit", driver.display()),
             (_, found) => drop(

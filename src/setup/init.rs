@@ -4,12 +4,14 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::config::Config;
 use crate::error::{Exit, Result};
-use crate::project::config::Config;
-use crate::project::state::{Iteration, State};
-use crate::project::{self, Project, detect, write};
-use crate::text::Timestamp;
-use crate::{console, plan, text};
+use crate::files::write;
+use crate::model::Iteration;
+use crate::project::state::State;
+use crate::project::{self, Project, detect};
+use crate::text::{self, Timestamp};
+use crate::{console, plan};
 
 const HELPER: &str = include_str!("screenshot-checkpoint.ts");
 const CONFIG: &str = include_str!("nvst.toml");

@@ -161,6 +161,18 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
+/// Shows a unit variant under the name that it has in JSON.
+macro_rules! display_as_json {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )+};
+}
+pub(crate) use display_as_json;
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,13 +13,15 @@ use super::step::Work;
 use super::{Context, routes};
 use crate::agent::Access;
 use crate::browser::site::Site;
-use crate::browser::{Device, Seat, Settings, Visit};
-use crate::engine::{Attempt, Reason, Turn, Usage};
+use crate::browser::{Seat, Settings, Visit};
+use crate::config::Device;
+use crate::engine::Turn;
 use crate::error::Result;
+use crate::files::json::Document;
+use crate::files::read;
+use crate::files::write::{self, Durability};
+use crate::model::{Attempt, Reason, Usage};
 use crate::process::{Fault, Worker};
-use crate::project::json::Document;
-use crate::project::read;
-use crate::project::write::{self, Durability};
 use crate::text::{self, pattern};
 
 pub const FOLDER: &str = ".tmp/visual-audit";
@@ -184,7 +186,8 @@ async fn photograph(
     viewport: Viewport,
 ) -> Result<Vec<PathBuf>> {
     let (name, device) = (viewport.name(), viewport.device());
-    let settings = Settings { device, ..context.project.config.browser.settings(context.root())? };
+    let settings =
+        Settings { device, ..Settings::of(&context.project.config.browser, context.root())? };
     let (mut visit, mut pictures) = (Visit::open(seat, &settings, site, page).await?, Vec::new());
     for state in ["", "-menu"] {
         if state.is_empty() || (device.mobile.is_some() && visit.click(MENU).await) {

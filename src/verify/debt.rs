@@ -10,7 +10,7 @@ use super::queue::Queue;
 use super::rules::{Rule, Timing};
 use super::shared_file::{SharedFile, merge, object};
 use crate::error::Result;
-use crate::project::json::{pointer_to, text_of, texts_of};
+use crate::files::json::{pointer_to, text_of, texts_of};
 use crate::text::Timestamp;
 
 pub const PATH: &str = "docs/test-debt.json";

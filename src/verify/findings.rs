@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::agent::answer;
-use crate::engine::{Attempt, Reason, Status};
+use crate::model::{Attempt, Reason, Status};
 use crate::text;
 
 /// Not valid JSON, so that repeating it answers nothing.

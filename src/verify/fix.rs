@@ -10,12 +10,13 @@ use super::queue::Queue;
 use super::step::Step;
 use super::{Context, classes, e2e, profile, rules};
 use crate::agent::Access;
-use crate::engine::{Attempt, Run, signals};
+use crate::console;
+use crate::engine::{Run, signals};
 use crate::error::{Error, Result};
+use crate::model::Attempt;
 use crate::process::Worker;
 use crate::project::snapshot::{Camera, Change};
-use crate::text::pattern;
-use crate::{console, text};
+use crate::text::{self, pattern};
 
 pub const FIXER: &str = "fixer";
 const FIXER_SKILL: &str = include_str!("prompts/fixer.md");

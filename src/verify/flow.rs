@@ -5,26 +5,26 @@ use std::collections::HashMap;
 use super::activity::Activity;
 use super::changes::{self, ChangeSet};
 use super::contract::{Contract, Kind as ContractKind};
-use super::fix::Signature;
+use super::fix::{self, Signature};
 use super::helper::Helper;
 use super::queue::{self, Queue};
 use super::resolve::Plan;
 use super::step::{Stage, Standing, Step};
 use super::work::StepExecutor;
 use super::{
-    Context, Next, choices, commands, debt, e2e, fix, profile, rules, schedule, shared_file, show,
+    Context, Next, choices, commands, debt, e2e, profile, rules, schedule, shared_file, show,
 };
 use crate::agent::{self, Agent};
-use crate::engine::{
-    self, Kind, NotRunReason, Policy, Reason, Results, Run, RunId, Test, TestId, TestIndex,
-};
+use crate::engine::{self, Policy, Run};
 use crate::error::{Error, Exit, Result};
+use crate::files::json::Document;
+use crate::model::{Kind, NotRunReason, Reason, Results, RunId, Test, TestId, TestIndex};
 use crate::project::detect::Projects;
 use crate::project::guard::Guard;
-use crate::project::json::Document;
 use crate::project::snapshot::Camera;
 use crate::project::store::{RunFolder, Store};
-use crate::report::Outputs;
+use crate::run;
+use crate::run::Outputs;
 use crate::{console, text};
 
 const CRITICS_AT_ONCE: usize = 8;
@@ -62,7 +62,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
     ];
     let inputs = inputs.iter().map(|path| context.root().join(path)).chain([project.config_file()]);
     outputs.probe(
-        &inputs.chain(options.rules.as_deref().map(crate::project::resolve)).collect::<Vec<_>>(),
+        &inputs.chain(options.rules.as_deref().map(crate::files::resolve)).collect::<Vec<_>>(),
     )?;
     let _lock = store.lock("verify", "nvst verify")?;
     show::plan(context, &changes, &plan);
@@ -100,7 +100,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
     };
     let tests: Vec<_> = flow.tests.iter().collect();
     results.enrol(&tests, &tests);
-    let run = Run::start(results, outputs.listeners(&flow.folder, &tests, Vec::new())?)?;
+    let run = run::open(&flow.folder, &outputs, results, &tests, Vec::new())?;
     for outcome in [flow.drive(&run).await, flow.wrap_up(&run)] {
         outcome.err().into_iter().for_each(|error| run.stop(error));
     }

@@ -1,7 +1,6 @@
 //! Whoever does the judging: a command that the project names, else the agent.
 
 use std::ffi::OsString;
-use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -13,10 +12,10 @@ use super::{Context, commands, queue};
 use crate::agent::prompt::{self, Prompt};
 use crate::agent::{Access, Request, answer};
 use crate::check::{self, Shell};
-use crate::engine::Attempt;
+use crate::files::read;
+use crate::model::Attempt;
 use crate::process::{Fault, Input, Stream, Worker};
 use crate::project::detect::{Projects, Task};
-use crate::project::read;
 use crate::text;
 
 #[derive(Clone)]
@@ -163,7 +162,7 @@ enum Mode {
     Comprehensive,
 }
 
-crate::engine::display_as_json!(Mode);
+crate::text::display_as_json!(Mode);
 
 /// The brief of a tester or a critic. `app` is where the app runs, for one that looks at it.
 pub fn brief(context: &Context<'_>, changes: &ChangeSet, app: Option<&Url>) -> String {

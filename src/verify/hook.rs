@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::{Options, verify};
 use crate::console;
 use crate::error::{Exit, Result};
+use crate::files::{read, write};
+use crate::project::Project;
 use crate::project::store::Store;
-use crate::project::{Project, read, write};
 
 const TRIES: u64 = 3;
 /// To an agent, this code means "do not stop yet".

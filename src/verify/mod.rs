@@ -35,9 +35,9 @@ pub use e2e::{BrowserScope, DeviceScope};
 pub use hook::hook;
 
 use crate::agent::Agent;
+use crate::config::Target;
 use crate::error::{Exit, Result};
 use crate::project::Project;
-use crate::report::Target;
 use crate::text::Timeout;
 use changes::ChangeSet;
 use profile::Profile;

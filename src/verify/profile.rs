@@ -10,9 +10,10 @@ use serde_json::Value;
 use super::activity::Activity;
 use crate::console;
 use crate::error::Result;
-use crate::project::json::Document;
+use crate::files;
+use crate::files::json::Document;
+use crate::files::read;
 use crate::project::package::Package;
-use crate::project::{self, read};
 use crate::text::Timeout;
 
 pub const PATHS: [&str; 2] = ["docs/project.json", "project.json"];
@@ -174,7 +175,7 @@ fn registered_port(root: &Path) -> Option<u16> {
             .ok()??
             .value;
     let is_ours = |entry: &&Value| {
-        entry["path"].as_str().is_some_and(|path| project::resolve(path.as_ref()) == root)
+        entry["path"].as_str().is_some_and(|path| files::resolve(path.as_ref()) == root)
     };
     registry["projects"].as_array()?.iter().find(is_ours)?["devPort"].as_u64()?.try_into().ok()
 }

@@ -9,12 +9,13 @@ use super::findings::{self, Finding, Progress, Severity};
 use super::helper::Helper;
 use super::step::Work;
 use super::{Context, routes};
+use crate::browser::Settings;
 use crate::browser::site::Site;
 use crate::browser::{Seat, Visit};
-use crate::engine::{Attempt, Evidence};
 use crate::error::Result;
+use crate::files::{read, write};
+use crate::model::{Attempt, Evidence};
 use crate::project::store::Store;
-use crate::project::{read, write};
 use crate::{image, text};
 
 const AXE: &str = "node_modules/axe-core/axe.min.js";
@@ -42,17 +43,13 @@ pub fn work(context: &Context<'_>) -> Result<Work, String> {
     if !context.root().join(AXE).exists() {
         return Err("axe-core is not installed in the project".into());
     }
-    context
-        .project
-        .config
-        .browser
-        .settings(context.root())
+    Settings::of(&context.project.config.browser, context.root())
         .map(|_| Work::Measure)
         .map_err(|error| error.message)
 }
 
 pub async fn measure(context: &Context<'_>, site: &Site, changed: &[&str]) -> Result<Attempt> {
-    let settings = context.project.config.browser.settings(context.root())?;
+    let settings = Settings::of(&context.project.config.browser, context.root())?;
     let axe = read::optional(&context.root().join(AXE))?.unwrap_or_default();
     let (mut seat, mut found) = (Seat::default(), Vec::new());
     for route in routes::list(context, (!context.options.complete).then_some(changed)) {

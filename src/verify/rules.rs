@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::changes::Line;
 use super::classes;
 use crate::error::{Error, Result};
-use crate::project::json::{Document, pointer_to, text_of, texts_of};
-use crate::project::read;
+use crate::files::json::{Document, pointer_to, text_of, texts_of};
+use crate::files::read;
 
 const SCHEMA: &str = include_str!("../../schemas/rules.schema.json");
 const BUILT_IN: &str = include_str!("rules.json");

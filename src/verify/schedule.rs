@@ -8,7 +8,7 @@ use super::resolve::Plan;
 use super::rules::Timing;
 use super::step::{Stage, Standing, Step, Work};
 use super::{Context, audit, commands, quality, skips};
-use crate::engine::TestId;
+use crate::model::TestId;
 use crate::project::detect::{Projects, Task};
 use crate::text;
 

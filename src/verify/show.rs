@@ -8,8 +8,8 @@ use super::queue::Queue;
 use super::resolve::{Plan, Reason};
 use super::step::{Stage, Standing, Step};
 use super::{Context, audit, choices, classes, skips};
-use crate::engine::{Results, Revision};
 use crate::error::Result;
+use crate::model::{Results, Revision};
 use crate::{console, text};
 
 const SHOWN_REASONS: usize = 3;

@@ -1,12 +1,10 @@
 //! One check of a run, and how it stands.
 
-use std::fmt::{self, Display};
-
 use serde::Serialize;
 
 use super::activity::Activity;
 use super::helper::Helper;
-use crate::engine::TestId;
+use crate::model::TestId;
 
 /// The steps of one stage run together; the stages run in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +31,7 @@ pub enum Standing {
     Deferred,
 }
 
-crate::engine::display_as_json!(Standing);
+crate::text::display_as_json!(Standing);
 
 #[derive(Clone)]
 pub enum Work {

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Checkpoint, Kind, Results, TestId};
+use crate::config::Format;
 use crate::error::{Error, Exit, Result};
+use crate::files::json::Document;
+use crate::files::write::{self, Durability};
+use crate::history::read_results;
+use crate::model::{Checkpoint, Kind, Results, TestId};
 use crate::project::Project;
-use crate::project::json::Document;
 use crate::project::store::Store;
-use crate::project::write::{self, Durability};
-use crate::report::{Format, read_results};
 use crate::{console, text};
 
 const VERSION: u32 = 1;

@@ -9,9 +9,11 @@ use crate::browser::load::Suites;
 use crate::browser::site::Site;
 use crate::browser::{Player, Seat, Settings};
 use crate::check::{self, Shell};
-use crate::engine::{Attempt, Executor, Outcome, TestIndex, Turn};
+use crate::engine::{Executor, Outcome, Turn};
+use crate::files::write;
+use crate::model::{Attempt, TestIndex};
 use crate::process::{Fault, Worker};
-use crate::project::{Project, write};
+use crate::project::Project;
 use crate::text;
 
 pub enum Camera {

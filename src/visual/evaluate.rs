@@ -7,16 +7,16 @@ use super::approvals::Approvals;
 use super::capture::Shots;
 use super::{LONG, judge};
 use crate::agent::{Access, Agent, Request};
-use crate::engine::{
-    Attempt, Checkpoint, Evaluation, Evidence, Executor, Judge, Outcome, Reason, Status, TestIndex,
-    Turn, Usage,
-};
+use crate::engine::{Executor, Outcome, Turn};
 use crate::error::{Error, Result};
-use crate::image;
+use crate::files::write;
+use crate::model::{
+    Attempt, Checkpoint, Evaluation, Evidence, Judge, Reason, Status, TestIndex, Usage,
+};
 use crate::process::{Fault, Worker};
 use crate::project::guard::{Actor, Guard};
-use crate::project::{Project, snapshot, write};
-use crate::text;
+use crate::project::{Project, snapshot};
+use crate::{image, text};
 
 const MOST_EXCERPTS: usize = 6;
 

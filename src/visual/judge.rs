@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use crate::agent::answer;
 use crate::agent::prompt::Prompt;
-use crate::engine::{Evaluation, Judge};
-use crate::image::Difference;
+use crate::model::{Difference, Evaluation, Judge};
 use crate::text;
 
 pub const SKILL: &str = include_str!("prompts/judge.md");
@@ -70,7 +69,7 @@ pub fn evaluate(message: &str, prompt: &str, auto_pass: f64, saw_all: bool) -> E
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::Status::{Failed, NeedsReview, Passed};
+    use crate::model::Status::{Failed, NeedsReview, Passed};
 
     #[test]
     fn an_opinion_stands_only_with_enough_confidence() {

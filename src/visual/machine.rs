@@ -10,17 +10,19 @@ use super::trees::{self, Trees};
 use super::work::Work;
 use super::{LONG, judge};
 use crate::agent::{self, Agent, prompt};
-use crate::browser;
 use crate::browser::site::Site;
 use crate::check::{self, Shell};
-use crate::engine::{self, Kind, Policy, Results, Run, RunId, Test, TestIndex, signals};
+use crate::engine::{self, Policy, Run, signals};
 use crate::error::{Error, Exit, Result};
+use crate::files;
+use crate::model::{Kind, Results, RunId, Test, TestIndex};
 use crate::process::{self, Worker};
+use crate::project::Project;
 use crate::project::guard::Guard;
 use crate::project::snapshot::{self, Scope};
 use crate::project::store::{RunFolder, Store};
-use crate::project::{self, Project};
-use crate::{console, text};
+use crate::run;
+use crate::{browser, console, text};
 
 pub struct Options {
     pub agent: Option<Agent>,
@@ -77,10 +79,9 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let _lock = store.lock("visual", "the visual tests")?;
     trees::clean_up(project, false).await?;
     let approvals = Approvals::load(project)?;
-    let specs = project::resolve(&project.root.join(&project.config.visual.specs));
-    let mut inputs = ["json", "md"]
-        .map(|kind| project::read::files_in(&specs, kind).unwrap_or_default())
-        .concat();
+    let specs = files::resolve(&project.root.join(&project.config.visual.specs));
+    let mut inputs =
+        ["json", "md"].map(|kind| files::read::files_in(&specs, kind).unwrap_or_default()).concat();
     inputs.extend([project.config_file(), approvals::path(project)]);
     outputs.probe(&inputs)?;
 
@@ -125,7 +126,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     work.calls.iter().for_each(|call| results.charge(call));
     let all: Vec<_> = work.all.iter().collect();
     results.enrol(&all, &work.selected.iter().collect::<Vec<_>>());
-    let run = Some(Run::start(results, outputs.listeners(&folder, &all, Vec::new())?)?);
+    let run = Some(run::open(&folder, &outputs, results, &all, Vec::new())?);
     let (shots, base_error) = Default::default();
     let mut machine =
         Machine { project, options, trees, work, guard, approvals, folder, run, shots, base_error };

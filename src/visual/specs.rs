@@ -10,15 +10,16 @@ use crate::agent::prompt::{self, Prompt};
 use crate::agent::{Access, Agent, Request, answer};
 use crate::browser::load::Suites;
 use crate::browser::suite::Action;
-use crate::engine::{Attempt, TestIndex};
+use crate::console;
 use crate::error::{Code, Error, Result};
+use crate::files::json::Document;
+use crate::files::read;
+use crate::files::write::{self, Durability};
+use crate::model::{Attempt, TestIndex};
 use crate::process::Worker;
 use crate::project::guard::{Actor, Guard};
-use crate::project::json::Document;
-use crate::project::write::{self, Durability};
-use crate::project::{Project, read, snapshot};
-use crate::text::pattern;
-use crate::{console, text};
+use crate::project::{Project, snapshot};
+use crate::text::{self, pattern};
 
 const SAVED: &str = "suite.json";
 const FORMAT: &str =

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Commits;
 use crate::error::{Error, Result};
+use crate::files::{read, write};
+use crate::model::Commits;
+use crate::project::Project;
 use crate::project::git::{self, Git};
 use crate::project::store::Store;
-use crate::project::{Project, read, write};
-use crate::text::pattern;
-use crate::{console, process, text};
+use crate::text::{self, pattern};
+use crate::{console, process};
 
 const PREFIX: &str = "nvst-base-";
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";

@@ -7,10 +7,11 @@ use super::capture::Camera;
 use super::{Options, specs};
 use crate::agent::Agent;
 use crate::browser::{self, Settings};
-use crate::engine::{Attempt, Test, TestId, TestIndex};
 use crate::error::Result;
+use crate::files;
+use crate::model::{Attempt, Test, TestId, TestIndex};
+use crate::project::Project;
 use crate::project::guard::Guard;
-use crate::project::{self, Project};
 use crate::text;
 
 #[derive(Default)]
@@ -33,12 +34,12 @@ impl Work {
         guard: &Guard,
     ) -> Result<Self> {
         let config = &project.config.visual;
-        let folder = project::resolve(&project.root.join(&config.specs));
+        let folder = files::resolve(&project.root.join(&config.specs));
         options.agent.as_ref().map(Agent::locate).transpose()?;
         if let Some(command) = &config.capture {
             return Self::by_command(command, &folder, options);
         }
-        let settings = options.browser.browser.settings(&project.root)?;
+        let settings = Settings::of(&options.browser.browser, &project.root)?;
         let settings = Settings { masks: config.masks.clone(), ..settings };
         let specs = specs::load(project, &folder, options.agent.as_ref(), guard).await?;
         let is_spec = |path: &&PathBuf| {

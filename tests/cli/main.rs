@@ -13,6 +13,7 @@ mod guards;
 mod handoff;
 mod history;
 mod install;
+mod layers;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod processes;

@@ -6,7 +6,8 @@ use tokio::io::BufReader;
 use super::input::{Chord, Gesture, MODIFIERS};
 use super::rpc::{Rpc, Wire, command, text};
 use super::{Observed, Reply, Trouble, decode_png, failed_start};
-use crate::browser::{Device, Settings};
+use crate::browser::Settings;
+use crate::config::Device;
 use crate::error::Result;
 use crate::process::{Input, Service, Spec, Worker};
 

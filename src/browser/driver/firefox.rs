@@ -7,10 +7,11 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use super::input::Gesture;
 use super::rpc::{Rpc, Wire, command, text};
 use super::{Observed, Reply, Trouble, announcement, decode_png, failed_start};
-use crate::browser::{Device, Settings};
+use crate::browser::Settings;
+use crate::config::Device;
 use crate::error::Result;
+use crate::files::write;
 use crate::process::{Service, Spec, Stream, Worker};
-use crate::project::write;
 use crate::text::pattern;
 
 const PREFERENCES: &str = include_str!("firefox.prefs");

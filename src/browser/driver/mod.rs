@@ -1,9 +1,9 @@
 //! One small interface over three browsers and their protocols.
 
-mod brand;
 mod chromium;
 mod firefox;
 mod input;
+mod locate;
 mod observed;
 mod rpc;
 mod webkit;
@@ -12,11 +12,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use brand::Brand;
 pub use input::{Chord, Gesture};
+pub use locate::locate;
 pub use observed::Observed;
 
 use super::Settings;
+use crate::config::Brand;
 use crate::error::{Error, Result};
 use crate::process::{Service, Stream};
 use crate::text;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::FailedRequest;
+use crate::model::FailedRequest;
 use crate::text;
 
 const MOST_LINES: usize = 2000;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{STACKS, Stack, is_sample};
+use crate::files::read;
 use crate::project::package::Package;
-use crate::project::read;
 use crate::text::pattern;
 
 /// Adds each project below `root` that depends, directly or not, on a project in `folders`.

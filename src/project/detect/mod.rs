@@ -7,7 +7,7 @@ mod python;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::read;
+use crate::files::read;
 use crate::text::{self, pattern};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

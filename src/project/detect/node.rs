@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Task;
+use crate::files::json::Document;
 use crate::project::git;
-use crate::project::json::Document;
 use crate::project::package::Package;
 use crate::text::{self, pattern};
 

@@ -1,8 +1,8 @@
 //! Chooses what the working tree is compared with.
 
 use super::{ChangeSet, Scope};
-use crate::engine::Revision;
 use crate::error::{Error, Result};
+use crate::model::Revision;
 use crate::project::git::Git;
 use crate::verify::Context;
 use crate::{console, text};

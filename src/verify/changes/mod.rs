@@ -9,12 +9,13 @@ use std::path::Path;
 pub use diff::{ChangedFile, Edit, Line};
 
 use super::{Context, audit, debt, shared_file};
-use crate::engine::Revision;
 use crate::error::{Error, Result};
+use crate::files;
+use crate::files::read;
+use crate::model::Revision;
 use crate::project::git::{self, Git};
 use crate::project::snapshot::{self, Scope};
-use crate::project::{self, read};
-use crate::report::Outputs;
+use crate::run::Outputs;
 use crate::{console, text};
 
 pub struct ChangeSet {
@@ -48,7 +49,7 @@ fn named_file(root: &Path, path: &Path) -> Result<ChangedFile> {
     if path.symlink_metadata().is_err() {
         console::warn(format!("{} does not exist, and counts as deleted", path.display()));
     }
-    let whole = project::resolve(path);
+    let whole = files::resolve(path);
     let inside = whole.strip_prefix(root).map_err(|_| {
         Error::invalid(format!("{} is outside the project {}", path.display(), root.display()))
     })?;

@@ -10,7 +10,7 @@ pub use sign_in::require_sign_in;
 
 use super::{Context, commands};
 use crate::error::Result;
-use crate::project::write;
+use crate::files::write;
 
 const CONFIG: &str = r#"import { defineConfig, devices } from "@playwright/test";
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::project::json::texts_of;
+use crate::files::json::texts_of;
 use crate::text::{self, Timestamp};
 use crate::verify::Context;
 use crate::verify::queue::Queue;

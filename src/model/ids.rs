@@ -1,6 +1,7 @@
 //! The names and numbers that tell runs, tests, workers and shards apart.
 
 use std::fmt::{self, Display};
+use std::path::Path;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
@@ -108,5 +109,54 @@ impl FromStr for Shard {
 impl Display for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.index, self.total)
+    }
+}
+
+/// Six digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+pub struct Iteration(u32);
+
+impl Iteration {
+    pub const FIRST: Self = Self(1);
+
+    /// The iteration in a name such as `it_000007_TP.json`.
+    pub fn in_file_name(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_str()?;
+        pattern!(r"(?:^|[^a-zA-Z])[iI][tT]_([0-9]{1,6})(?:[^0-9]|$)").captures(name)?[1]
+            .parse()
+            .ok()
+    }
+}
+
+impl FromStr for Iteration {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.trim().trim_start_matches(['i', 'I', 't', 'T', '_']);
+        match digits.parse() {
+            Ok(number @ ..1_000_000) => Ok(Self(number)),
+            _ => Err(format!("`{text}` is not an iteration such as 000007")),
+        }
+    }
+}
+
+impl TryFrom<String> for Iteration {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Iteration> for String {
+    fn from(iteration: Iteration) -> Self {
+        iteration.to_string()
+    }
+}
+
+impl Display for Iteration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:06}", self.0)
     }
 }

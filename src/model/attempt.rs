@@ -1,24 +1,11 @@
 //! What is recorded of one attempt at one test.
 
-use std::fmt::{self, Display};
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Artifacts, Checkpoint, PageError, WorkerId};
 use crate::text::Millis;
-
-/// Shows a unit variant under the name that it has in JSON.
-macro_rules! display_as_json {
-    ($($name:ty),+) => {$(
-        impl Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )+};
-}
-pub(crate) use display_as_json;
+use crate::text::display_as_json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

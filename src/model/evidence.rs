@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Revision, Status, display_as_json};
-use crate::image::Difference;
+use super::{Difference, Revision, Status};
+use crate::text::display_as_json;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

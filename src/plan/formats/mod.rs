@@ -1,5 +1,8 @@
 //! Reads a plan, and refuses one that could be misread.
 
+mod markdown;
+mod prose;
+
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -7,15 +10,15 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Case, MARKDOWN, PLAN, Plan, prose};
-use crate::engine::{Test, TestId, TestIndex};
+use super::{Case, MARKDOWN, PLAN, Plan};
 use crate::error::Result;
-use crate::project::json::{Document, text_of, texts_of};
-use crate::project::read;
+use crate::files::json::{Document, text_of, texts_of};
+use crate::files::read;
+use crate::model::{Test, TestId, TestIndex};
 use crate::text::{self, Timeout};
 use crate::{console, process};
 
-const SCHEMA: &str = include_str!("../../schemas/plan.schema.json");
+const SCHEMA: &str = include_str!("../../../schemas/plan.schema.json");
 const KEYS: [&str; 8] = [
     "id",
     "command",
@@ -46,7 +49,7 @@ pub fn load(path: &Path, root: &Path) -> Result<Plan> {
 /// A Markdown plan as the JSON one that it stands for.
 pub fn markdown(path: &Path) -> Result<Option<Document>> {
     let Some(source) = read::optional(path)? else { return Ok(None) };
-    let converted = super::markdown::convert(&text::path(path), &source)?;
+    let converted = markdown::convert(&text::path(path), &source)?;
     converted.warnings.iter().for_each(console::warn);
     Ok(Some(Document::derived(path, converted.plan)))
 }
@@ -59,7 +62,7 @@ fn restore_expected(plan: &mut Plan) {
         return;
     }
     let path = plan.path.with_file_name(format!("{prefix}{MARKDOWN}"));
-    let convert = |source: String| super::markdown::convert(&text::path(&path), &source);
+    let convert = |source: String| markdown::convert(&text::path(&path), &source);
     let beside = match read::optional(&path).and_then(|source| source.map(convert).transpose()) {
         Ok(Some(converted)) => converted.plan,
         Ok(None) => return,

@@ -1,20 +1,17 @@
 //! The record of a run. Written as JSON, it is the results file of every command.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{display_as_json, is_zero};
-use super::in_order;
+use super::attempt::is_zero;
 use super::{
-    Artifacts, Attempt, Checkpoint, Commits, Evidence, PageError, Reason, Requirement, Revision,
-    RunId, Shard, Status, TestId, TestIndex, Usage,
+    Artifacts, Attempt, Checkpoint, Commits, Evidence, Iteration, PageError, Reason, Requirement,
+    Revision, RunId, Shard, Status, TestId, TestIndex, Usage, in_order,
 };
 use crate::error::Exit;
-use crate::project::state::Iteration;
-use crate::text::{Millis, Timestamp};
+use crate::text::{Millis, Timestamp, display_as_json};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -49,6 +46,17 @@ pub enum Kind {
     BrowserTests,
     VisualTests,
     Verify,
+}
+
+impl Kind {
+    /// A step of `verify` runs again only after a fix, so its later pass is no sign of flakiness.
+    fn can_be_flaky(self) -> bool {
+        self != Self::Verify
+    }
+
+    fn flaky_status(self) -> Status {
+        if self == Self::BrowserTests { Status::PassedWithRetry } else { Status::Passed }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -289,9 +297,9 @@ impl Results {
             attempts.iter().filter_map(|a| a.reason).any(Reason::counts_against_test);
         self.charge(&last);
         let mut result = TestResult::new(test, &last);
-        result.flaky = last.status.is_pass() && failed_before && self.kind != Kind::Verify;
-        if result.flaky && self.kind == Kind::BrowserTests {
-            result.status = Status::PassedWithRetry;
+        result.flaky = last.status.is_pass() && failed_before && self.kind.can_be_flaky();
+        if result.flaky {
+            result.status = self.kind.flaky_status();
         }
         attempts.reserve_exact(1);
         attempts.push(last);

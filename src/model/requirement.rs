@@ -1,13 +1,12 @@
 //! A requirement, and what a run's tests say about it.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::attempt::display_as_json;
 use super::{TestIndex, TestResult};
+use crate::text::display_as_json;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Requirement {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Attempt, Event, Listener, Results, Test};
+use crate::engine::{Event, Listener};
 use crate::error::{Error, Result};
+use crate::model::{Attempt, Results, Test};
 use crate::project::store::RunFolder;
 
 const NAME: &str = "journal.jsonl";

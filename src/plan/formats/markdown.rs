@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
-use crate::project::read;
+use crate::files::read;
 use crate::text::{self, pattern};
 
 pub struct Converted {

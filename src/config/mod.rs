@@ -1,17 +1,23 @@
 //! `.agents/nvst.toml`: defaults for flags. What narrows or weakens a run is a flag only.
 
+mod browser;
+mod device;
+mod report;
+mod visual;
+
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::read;
-use crate::browser::BrowserConfig;
 use crate::error::{Error, Result};
-use crate::report::Target;
+use crate::files::read;
 use crate::text::{self, Timeout, pattern};
-use crate::visual::VisualConfig;
+pub use browser::{BaseUrl, Brand, BrowserConfig};
+pub use device::Device;
+pub use report::{Format, Target};
+pub use visual::VisualConfig;
 
 const FLAGS_ONLY: [&str; 9] = [
     "agent",

@@ -1,0 +1,74 @@
+//! Which report goes where.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Junit,
+    Html,
+    Markdown,
+    Json,
+}
+
+impl Format {
+    const ALL: [(Self, &str, &str); 4] = [
+        (Self::Junit, "junit", "report.xml"),
+        (Self::Html, "html", "report.html"),
+        (Self::Markdown, "markdown", "report.md"),
+        (Self::Json, "json", "report.json"),
+    ];
+
+    pub fn path_in(self, folder: &Path) -> PathBuf {
+        folder.join(Self::ALL[self as usize].2)
+    }
+}
+
+/// `FORMAT=PATH`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Target {
+    pub format: Format,
+    pub path: PathBuf,
+}
+
+impl Target {
+    pub fn all_in(folder: &Path) -> [Self; 4] {
+        Format::ALL.map(|(format, ..)| Self { format, path: format.path_in(folder) })
+    }
+
+    /// The same target with a whole path, taking a relative one from `folder`.
+    pub fn under(&self, folder: &Path) -> Self {
+        Self { format: self.format, path: crate::files::resolve(&folder.join(&self.path)) }
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, path) = text.split_once('=').unwrap_or((text, ""));
+        match Format::ALL.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name.trim())) {
+            Some((format, ..)) if !path.is_empty() => {
+                Ok(Self { format: *format, path: path.into() })
+            }
+            _ => Err(format!("`{text}` is not FORMAT=PATH with junit, html, markdown or json")),
+        }
+    }
+}
+
+impl TryFrom<String> for Target {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Target> for String {
+    fn from(target: Target) -> Self {
+        format!("{}={}", Format::ALL[target.format as usize].1, target.path.display())
+    }
+}

@@ -1,0 +1,19 @@
+//! What a run records: its tests, their attempts and results. These types are the stored format.
+
+mod attempt;
+mod difference;
+mod evidence;
+mod ids;
+mod in_order;
+mod requirement;
+mod results;
+
+pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
+pub use difference::{Difference, Region, RegionKind};
+pub use evidence::{
+    Artifacts, AssertionDetails, AssertionKind, Checkpoint, Commits, Evaluation, FailedRequest,
+    Judge, PageError, PageErrorCode,
+};
+pub use ids::{Iteration, Revision, RunId, Shard, TestId, TestIndex, WorkerId};
+pub use requirement::{Coverage, Requirement};
+pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};
