@@ -79,14 +79,19 @@ fn a_badly_written_check_is_asked_for_again_with_the_reason() {
 
 #[test]
 fn our_reason_for_ending_a_program_outranks_its_exit_code() {
-    let graceful = "trap 'exit 0' TERM; sleep 300 & wait";
-    let project = Project::with(json!([{"command": graceful, "timeout": "300ms"}]));
-    project.run("none").exits(1);
-    assert_eq!(project.each("reason"), json!(["timeout"]));
-
-    let project = Project::with(json!(["true"])).agent(&format!("answer passed; {graceful}"));
-    project.run("fake --agent-timeout 300ms").exits(1).says(&["--agent-timeout"]);
-    assert_eq!(project.each("reason"), json!(["agent_timeout"]));
+    let graceful = "trap ': >$OUT/trapped; exit 0' TERM; sleep 300 & wait";
+    until_ready_in_time(|limit| {
+        let project = Project::with(json!([{"command": graceful, "timeout": limit}]));
+        project.run("none").exits(1);
+        assert_eq!(project.each("reason"), json!(["timeout"]));
+        project.marked("trapped") && project.each("exitCode") == json!([0])
+    });
+    until_ready_in_time(|limit| {
+        let project = Project::with(json!(["true"])).agent(&format!("answer passed; {graceful}"));
+        project.run(&format!("fake --agent-timeout {limit}")).exits(1).says(&["--agent-timeout"]);
+        assert_eq!(project.each("reason"), json!(["agent_timeout"]));
+        project.marked("trapped") && project.each("agentExitCode") == json!([0])
+    });
 }
 
 #[test]

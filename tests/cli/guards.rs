@@ -77,14 +77,18 @@ fn the_users_own_commands_may_change_files() {
 
 #[test]
 fn nvsts_own_output_inside_the_project_is_no_change() {
-    let project = Project::with(json!(["true", "true"])).agent("sleep 0.2").committed();
-    project.sh("$NVST -v execute test-plan --agent fake >run.log 2>&1");
-    if cfg!(target_os = "linux") {
-        project.sh(
-            "set -o pipefail; $NVST -v execute test-plan --agent fake 2>&1 | cat | tee tee.log",
-        );
+    // The first agent call lasts until the second test's line has reached the log.
+    let agent = "test $NVST_TEST_INDEX = 2 && exit
+        touch $OUT/watched; until grep -q 'test_index=2 attempt' run.log; do sleep 0.01; done";
+    let through_tee = cfg!(target_os = "linux").then_some("2>&1 | cat | tee run.log");
+    for streams in [">run.log 2>&1"].into_iter().chain(through_tee) {
+        let tests = json!(["true", {"command": wait_for("watched")}]);
+        let project = Project::with(tests).agent(agent).committed();
+        project.sh(&format!(
+            "set -o pipefail; $NVST -v execute test-plan --agent fake --workers 2 {streams}"
+        ));
+        assert_eq!(project.each("status"), json!(["passed", "passed"]));
     }
-    assert_eq!(project.each("status"), json!(["passed", "passed"]));
 }
 
 #[test]

@@ -95,15 +95,18 @@ fn the_search_for_the_root_stops_at_the_git_root() {
 
 #[test]
 fn closed_streams_change_nothing() {
-    let project = Project::with(json!(["sleep 0.2", "echo no; exit 1", "true"]));
-    for streams in [">&- 2>&-", "2>&1 | head -c 0", ">/dev/full 2>&1"] {
-        let script = format!(
-            "rm -f {RESULTS}; $NVST -v execute test-plan --agent none {streams}; exit $PIPESTATUS"
-        );
-        if !streams.contains("full") || cfg!(target_os = "linux") {
-            project.shell(&script).exits(1);
-            assert_eq!(project.each("status"), json!(["passed", "failed", "passed"]));
-        }
+    let run = |script: &str| {
+        let project = Project::with(json!(["true", "echo no; exit 1", "true"]));
+        project.shell(&script.replace("RUN", "$NVST -v execute test-plan --agent none")).exits(1);
+        assert_eq!(project.each("status"), json!(["passed", "failed", "passed"]), "{script}");
+        project
+    };
+    run("RUN >&- 2>&-");
+    // `yes` writes until the reader is gone, and then dies of SIGPIPE.
+    let piped = run("{ yes; echo $? >$OUT/yes; RUN 2>&1; } | true; exit $PIPESTATUS");
+    assert_eq!(piped.out("yes"), "141\n");
+    if cfg!(target_os = "linux") {
+        run("RUN >/dev/full 2>&1");
     }
 }
 

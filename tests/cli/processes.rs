@@ -1,7 +1,10 @@
 //! Nothing outlives its test, or nvst.
 
+use std::io::{ErrorKind, PipeReader, PipeWriter, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
+use rustix::io::ioctl_fionbio;
 use rustix::process::Signal;
 
 use crate::support::*;
@@ -31,26 +34,33 @@ fn a_check_does_not_inherit_an_open_stdin() {
 #[test]
 fn what_a_check_leaves_behind_is_gone_before_the_next_test() {
     let project = commands(&[
-        "sleep 300 & echo $! >$OUT/a; setsid sleep 300 & echo $! >$OUT/b; echo hi",
+        &format!("sleep 300 & echo $! >$OUT/a; {}; kill -0 $(cat $OUT/a $OUT/b)", detach("b")),
         "! kill -0 $(cat $OUT/a) && ! kill -0 $(cat $OUT/b)",
     ]);
-    project.run("none").exits(0);
+    project.run("none").exits(0).logs(&["1.1 passed", "2.1 passed"]);
     project.assert_nothing_is_left();
 }
 
 #[test]
 fn a_timeout_ends_new_sessions_and_what_ignores_sigterm() {
-    let stubborn = "(trap '' TERM; setsid sh -c 'while :; do sleep 1; done') & wait";
-    for script in [HANGS, stubborn, "kill -STOP $$"] {
-        let check = commands(&[script]);
-        check.run("none --timeout 500ms").exits(1);
-        assert_eq!(check.each("reason"), json!(["timeout"]));
-        check.assert_nothing_is_left();
-
-        let agent = Project::with(json!(["It works"])).agent(script);
-        agent.run("fake --timeout 500ms").exits(1);
-        assert_eq!(agent.each("reason"), json!(["agent_timeout"]));
-        agent.assert_nothing_is_left();
+    let detached = format!("{}; wait", detach("ready"));
+    let stubborn = format!("(trap '' TERM; {detached}) & wait");
+    let stopped = "(until grep -q '^State:.T' /proc/$$/status; do sleep 0.01; done
+        touch $OUT/ready) & kill -STOP $$";
+    for script in [&detached, &stubborn, stopped] {
+        let times_out = |project: Project, flags: String, reason: &str| {
+            project.run(&flags).exits(1);
+            assert_eq!(project.each("reason"), json!([reason]));
+            project.assert_nothing_is_left();
+            project.marked("ready")
+        };
+        until_ready_in_time(|limit| {
+            times_out(commands(&[script]), format!("none --timeout {limit}"), "timeout")
+        });
+        until_ready_in_time(|limit| {
+            let project = Project::with(json!(["It works"])).agent(script);
+            times_out(project, format!("fake --timeout {limit}"), "agent_timeout")
+        });
     }
 }
 
@@ -164,26 +174,44 @@ fn a_gigabyte_of_output_keeps_its_head_and_tail() {
 
 #[test]
 fn a_signal_to_nvst_and_its_worker_alike_leaves_nothing() {
-    // Under `nohup`, nvst would inherit an ignored SIGHUP. A handled one is not inherited.
+    // Under `nohup`, nvst would inherit an ignored SIGHUP. A handler here resets it for children.
     signal_hook::flag::register(libc::SIGHUP, std::sync::Arc::default()).unwrap();
-    let project =
-        commands(&["setsid sleep 300 & kill -HUP $PPID $(cut -d' ' -f4 /proc/$PPID/stat); wait"]);
-    project.run("none").logs(&[]);
+    let hang_up = "kill -HUP $PPID $(cut -d' ' -f4 /proc/$PPID/stat)";
+    let project = commands(&[&format!("{}; {hang_up}; wait", detach("pid"))]);
+    let output = project.start("execute test-plan --agent none").wait_with_output().unwrap();
+    assert_eq!(output.status.signal(), Some(libc::SIGHUP), "{output:?}");
+    assert!(project.marked("pid"));
+    Ran::from(output).logs(&[]);
     eventually(|| project.processes().is_empty());
+    project.assert_nothing_is_left();
+}
+
+/// A pipe with no room for one more byte.
+fn full_pipe() -> (PipeReader, PipeWriter) {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    ioctl_fionbio(&writer, true).unwrap();
+    let refusal = std::iter::repeat_with(|| writer.write(b"x")).find_map(Result::err).unwrap();
+    assert_eq!(refusal.kind(), ErrorKind::WouldBlock);
+    ioctl_fionbio(&writer, false).unwrap();
+    (reader, writer)
 }
 
 #[test]
 fn a_reader_who_has_stopped_reading_cannot_block_a_signal() {
-    let project = commands(&["seq -f %0120g 20; echo >>$OUT/ran; exit 1"; 200]);
-    let mut child = project.start("execute test-plan --agent none");
-    // The pipe is full once no more tests start.
-    let mut seen = String::new();
-    eventually(|| {
-        std::thread::sleep(std::time::Duration::from_millis(300));
-        std::mem::replace(&mut seen, project.out("ran")) == seen && !seen.is_empty()
-    });
-    signal(&child, Signal::TERM);
-    assert_eq!(child.wait().unwrap().code(), Some(143));
+    // nvst journals an event and then prints it, so the journal shows when it has to write.
+    for (stream, event) in [("stdout", "attempt"), ("stderr", "start")] {
+        let project = commands(&["true", HANGS]);
+        let (_unread, full) = full_pipe();
+        let mut command = project.command(NVST);
+        command.args(["execute", "test-plan", "--agent", "none", "--timeout", "10m"]);
+        let command = if stream == "stdout" { command.stdout(full) } else { command.stderr(full) };
+        let mut child = command.spawn().unwrap();
+        let journalled = format!(r#"grep -q '^{{"{event}"' .agents/nvst/runs/*/journal.jsonl"#);
+        eventually(|| project.shell(&journalled).code == Some(0));
+        signal(&child, Signal::TERM);
+        eventually(|| child.try_wait().unwrap().is_some());
+        Ran::from(child).exits(143);
+    }
 }
 
 #[test]

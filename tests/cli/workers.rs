@@ -4,7 +4,7 @@ use crate::support::*;
 
 /// A command that waits for a file in `$OUT`.
 fn after(name: &str, command: &str) -> Value {
-    json!({"command": format!("until test -f $OUT/{name}; do sleep 0.01; done; {command}")})
+    json!({"command": format!("{}; {command}", wait_for(name))})
 }
 
 #[test]
@@ -18,28 +18,40 @@ fn tests_overlap_and_results_stay_in_plan_order() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn ending_one_tests_processes_leaves_anothers_alone() {
-    let survivor = "(setsid sleep 300 & echo $! >$OUT/new); mv $OUT/new $OUT/pid
-        until test -f $OUT/done; do sleep 0.01; done; kill -0 $(cat $OUT/pid)";
+    let survivor = format!("({}); {}; kill -0 $(cat $OUT/pid)", detach("pid"), wait_for("done"));
     let project = Project::with(json!([
         {"command": survivor},
+        // This holds the second worker, so the timeout and the crash come while the survivor runs.
+        after("pid", "true"),
         {"command": "setsid sleep 300 & wait", "timeout": "200ms"},
-        after("pid", "kill -9 $PPID"),
+        {"command": "kill -9 $PPID"},
         "touch $OUT/done",
     ]));
     project.run("none --workers 2").exits(1);
-    assert_eq!(project.each("reason"), json!([null, "timeout", "worker_crash", null]));
+    assert_eq!(project.each("reason"), json!([null, null, "timeout", "worker_crash", null]));
     project.assert_nothing_is_left();
 }
 
 #[test]
 fn a_serial_test_runs_alone_and_may_change_files() {
-    let mark =
-        "echo +$NVST_TEST_INDEX >>$OUT/order; sleep 0.1; echo -$NVST_TEST_INDEX >>$OUT/order";
-    let serial = json!({"command": format!("{mark}; date >file"), "serial": true});
-    let project = Project::with(json!([mark, mark, serial, mark, mark])).agent("true");
+    let marked = |work: &str| {
+        format!(
+            "echo $NVST_WORKER >>$OUT/workers; echo + >>$OUT/order; touch $OUT/$NVST_TEST_INDEX
+            {work}; echo - >>$OUT/order"
+        )
+    };
+    // Each of the other tests can only end once its neighbour has started.
+    let beside = |index| json!({"command": marked(&wait_for(index))});
+    let serial = json!({"command": marked("date >file"), "serial": true});
+    let tests = json!([beside("2"), beside("1"), serial, beside("5"), beside("4")]);
+    let project = Project::with(tests).agent("true");
     project.run("fake --workers 4").exits(0);
-    assert_eq!(project.out("order").lines().collect::<Vec<_>>()[4..6], ["+3", "-3"]);
+    assert!(project.exists("file"));
+    assert_eq!(project.out("order").replace('\n', ""), "++--+-++--");
+    // A free worker is reused first, so any overlap with the serial test would need a third.
+    assert_eq!(project.sh("sort -u $OUT/workers"), "1\n2\n");
 }
 
 #[test]

@@ -131,6 +131,11 @@ impl Project {
         fs::read_to_string(self.beside("out").join(name)).unwrap_or_default()
     }
 
+    /// Whether a script has made the file `$OUT/<name>`.
+    pub fn marked(&self, name: &str) -> bool {
+        self.beside("out").join(name).exists()
+    }
+
     pub fn agent_calls(&self) -> usize {
         self.out("calls").lines().count()
     }
@@ -205,6 +210,9 @@ impl Project {
 
     /// The command lines of the processes that were started in this project and still live.
     pub fn processes(&self) -> Vec<String> {
+        if !Path::new("/proc/self/environ").exists() {
+            return self.processes_from_ps();
+        }
         let mark = self.base.path().to_string_lossy().into_owned();
         let text = |path: PathBuf| {
             String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
@@ -212,6 +220,17 @@ impl Project {
         let all = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
         let ours = all.filter(|process| text(process.join("environ")).contains(&mark));
         ours.map(|process| text(process.join("cmdline")).replace('\0', " ")).collect()
+    }
+
+    /// As [`Project::processes`], without `/proc`. Each line also holds the process's environment.
+    fn processes_from_ps(&self) -> Vec<String> {
+        let with_environment = if cfg!(target_os = "macos") { "-axwwE" } else { "axwwe" };
+        let listing = Command::new("ps").args([with_environment, "-o", "command="]).output();
+        let listing = Ran::from(listing.expect("ps is installed"));
+        // The listing is not shown, since it holds the environments of unrelated processes.
+        assert_eq!(listing.code, Some(0), "ps failed: {}", listing.stderr);
+        let mark = self.base.path().to_string_lossy();
+        listing.stdout.lines().filter(|line| line.contains(&*mark)).map(Into::into).collect()
     }
 
     #[track_caller]
@@ -261,6 +280,27 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Repeats `run` with ever longer timeouts, until it returns that its script was ready before the
+/// timeout came. No single short timeout is long enough on a loaded machine.
+#[track_caller]
+pub fn until_ready_in_time(mut run: impl FnMut(&str) -> bool) {
+    let ready = ["300ms", "1s", "4s", "15s", "60s"].into_iter().any(&mut run);
+    assert!(ready, "the script was never ready before its timeout");
+}
+
+/// A script that waits until the file `$OUT/<name>` exists.
+pub fn wait_for(name: &str) -> String {
+    format!("until test -f $OUT/{name}; do sleep 0.01; done")
+}
+
+/// A script that starts a process in a new session, and waits until it is there. The process
+/// writes its id to `$OUT/<name>`.
+#[cfg(target_os = "linux")]
+pub fn detach(name: &str) -> String {
+    let announce = format!("echo $$ >$OUT/{name}.new; mv $OUT/{name}.new $OUT/{name}");
+    format!("setsid sh -c '{announce}; exec sleep 300' & {}", wait_for(name))
+}
+
 pub fn signal(child: &Child, signal: rustix::process::Signal) {
     rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
 }
@@ -269,5 +309,21 @@ pub fn signal(child: &Child, signal: rustix::process::Signal) {
 pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+#[test]
+fn a_projects_live_processes_are_found_with_and_without_proc() {
+    for list in [Project::processes, Project::processes_from_ps] {
+        let project = Project::with(json!([{"command": HANGS_ONCE}]));
+        let child = project.start("execute test-plan --agent none --timeout 10m");
+        eventually(|| project.marked("started"));
+        let (ours, others) = (list(&project), list(&Project::empty()));
+        signal(&child, rustix::process::Signal::TERM);
+        Ran::from(child).exits(143);
+        // Only its environment ties this process to the project.
+        assert_has(&ours.join("\n"), &["nvst execute test-plan"]);
+        assert_eq!(others, Vec::<String>::new());
+        eventually(|| list(&project).is_empty());
     }
 }
