@@ -134,3 +134,43 @@ fn what_format_1_stored_still_opens_whole() {
     project.run("none --only TC-1").exits(0);
     assert_eq!(pluck(&history(&project, ""), "runCount"), json!([3, 2, 3]));
 }
+
+/// The fixture is a run with `--retry-on-fail 1`, killed during the second attempt of its third
+/// test. It lacks only `.agents/nvst/.gitignore`, which would hide the run's folder from git.
+#[test]
+fn an_unfinished_run_of_format_1_opens_whole_and_resumes() {
+    let project = Project::empty()
+        .with_files("tests/fixtures/format-1-unfinished")
+        .agent("answer passed 'grep -q total cart.txt'");
+    let stored = project.results();
+    assert_eq!(project.each("status"), json!(["passed", "failed", "failed"]));
+    assert_eq!(pluck(&stored["notRun"], "reason"), json!(["pending", "pending"]));
+
+    // `report` reads only the journal, and must find the same results there.
+    let ran = project.nvst("report --report json=../out/report.json").exits(0);
+    let ran = ran.says(&["Unfinished", "1 passed, 2 failed, 2 not run", "| 4 != 5"]);
+    assert_has(&project.read(ran.stdout.trim()), &["The cart adds up", "grep -q 42 cart.txt"]);
+    let reported = project.valid("../out/report.json", "results");
+    for field in ["runId", "complete", "results", "notRun"] {
+        assert_eq!(reported[field], stored[field], "{field}");
+    }
+    assert_eq!(pluck(&reported["requirements"], "status"), json!(["passing"]));
+
+    // With this file, the third test no longer hangs. The last one needs the stored retry setting.
+    project.sh("touch $OUT/started");
+    let ran = project.run("fake --resume").exits(1);
+    ran.logs(&["3.2 passed", "4.1 passed", "5.1 failed", "5.2 passed"]);
+    assert_eq!(project.out("calls"), "3\n4\n5\n5\n");
+    let results = project.results();
+    assert_eq!((&results["runId"], &results["complete"]), (&stored["runId"], &json!(true)));
+    assert_eq!(project.each("status"), json!(["passed", "failed", "passed", "passed", "passed"]));
+    for settled in [0, 1] {
+        assert_eq!(results["results"][settled], stored["results"][settled]);
+    }
+    assert_eq!(
+        pluck(&project.json(CHECKS)["checks"], "command"),
+        json!(["grep -q 42 cart.txt", "grep -q total cart.txt"])
+    );
+    assert_eq!(project.json(STATE)["phases"]["prototype"]["test_execution"]["status"], "failed");
+    assert_eq!(pluck(&history(&project, ""), "runCount"), json!(vec![1; 5]));
+}
