@@ -60,7 +60,7 @@ fn cannot_edit_unnoticed(agent: &str) {
     let rules =
         json!([{"match": "TC-1", "steps": [write, say("passed", Some("test -f module.js"))]}]);
     Stub::start(&project, &rules).nvst(&project, agent, RUN).logs(&["1.1 failed"]);
-    // Only Codex cannot be given a shell without an edit tool.
+    // Codex always gets an edit tool with its shell, so its write succeeds and nvst must catch it.
     let reason = if agent == "codex" { "modified_files" } else { "check_failed" };
     assert_eq!(project.each("reason"), json!([reason]));
 }

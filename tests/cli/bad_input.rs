@@ -1,4 +1,4 @@
-//! A bad file is named, with the place and the cure. Nothing runs, and the old results stay.
+//! Errors name the bad file, the position and the fix. Nothing runs, and the old results stay.
 
 use crate::support::*;
 

@@ -110,7 +110,7 @@ fn survives_a_killed_browser(browser: &str, program: &str) {
     );
     let child = project.start(&format!("{RUN} --timeout 2m --browser {browser}"));
     eventually(|| project.out("served").contains("/?awaited"));
-    // Debian starts Chromium from a script, so the browser may be the child of what was started.
+    // Debian starts Chromium from a script, so kill that process's children too.
     project.sh("sed -i s/plain\\(\\)/awaited\\(\\)/ index.html; pid=$(cat $OUT/browser); kill -9 $(cat /proc/$pid/task/$pid/children) $pid; true");
     Ran::from(child).exits(0);
     let result = &report(&project)[0];

@@ -1,4 +1,4 @@
-//! Nothing outlives its test, or nvst.
+//! No process outlives the test that started it, or nvst itself.
 
 use std::io::{ErrorKind, PipeReader, PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -162,7 +162,7 @@ fn in_a_git_hook_a_checks_own_repository_is_not_the_users() {
 #[test]
 fn a_gigabyte_of_output_keeps_its_head_and_tail() {
     let project = commands(&["echo first; head -c 1000000000 /dev/zero; echo; echo last; exit 1"]);
-    // The limit on data is what proves that the output is never held whole.
+    // Under this memory limit, nvst would fail if it held the whole output.
     project
         .shell("ulimit -d 200000; exec $NVST execute test-plan --agent none --timeout 10m")
         .exits(1);
@@ -218,7 +218,8 @@ fn a_reader_who_has_stopped_reading_cannot_block_a_signal() {
 #[ignore = "needs unshare, and the right to make a PID namespace"]
 fn in_a_container_each_test_ends_its_own_processes_and_no_others() {
     let leaves = |name: &str| format!("setsid sleep 300 & echo $! >$OUT/{name}");
-    // In each, the session's leader is outside. In the last two, /proc counts as the outside does.
+    // The session leader is always outside the container. Without --mount-proc, /proc also shows
+    // the host's process ids.
     for container in ["--mount-proc", "--mount-proc init", "", "init"] {
         let project = commands(&[
             "until test -f $OUT/done; do sleep 0.01; done",

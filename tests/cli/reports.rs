@@ -7,7 +7,7 @@ use crate::support::*;
 const ALL: &str =
     "--report junit=r.xml --report html=r.html --report markdown=r.md --report json=r.json";
 
-/// A run in which the plan, the checks and the agent all say things that a parser would act on.
+/// A run whose plan, check output and agent notes all hold markup that reports must escape.
 fn hostile_run() -> Project {
     let markup =
         "</pre><script>document.title='owned'</script> ]]> & | `x` [a](http://a.test) @team";

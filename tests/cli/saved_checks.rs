@@ -1,4 +1,4 @@
-//! Commands are saved, verdicts never.
+//! Saved checks: nvst stores the command that an agent found, and runs it again each time.
 
 use crate::support::*;
 

@@ -1,4 +1,4 @@
-//! Files as people and their editors save them give the same result as clean ones.
+//! Encodings, line endings and comments in input files do not change the result.
 
 use crate::support::*;
 

@@ -1,4 +1,4 @@
-//! Who decides a test: the check, with the agent's veto.
+//! How a test is judged: its check decides, and the agent can reject a pass.
 
 use crate::support::*;
 

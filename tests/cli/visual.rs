@@ -306,7 +306,7 @@ fn the_base_has_its_submodules_as_they_were() {
     assert_eq!(first(&project)["status"], "needs_review");
 }
 
-/// Commits `page`, and has one checkpoint taken of it after `edit`.
+/// Commits `page` and a suite with one checkpoint at `path`, then applies the sed script `edit`.
 fn edited_page(page: &str, edit: &str, path: &str) -> Project {
     let project = shop();
     let steps =

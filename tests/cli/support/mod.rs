@@ -77,8 +77,8 @@ impl Project {
     /// Puts a shell script on the project's PATH.
     pub fn program(&self, name: &str, script: &str) {
         let path = self.beside("bin").join(name);
-        // Written by a child: a file that this process has open could be inherited by another
-        // test's fork, and could then not be executed.
+        // A child writes the file. If we opened it, another test's fork could inherit the handle,
+        // and running the script would fail with "text file busy".
         let mut writer = Command::new("/bin/sh");
         writer.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0""#]).arg(&path).arg(script);
         let _ = fs::remove_file(&path);
@@ -270,7 +270,7 @@ pub fn pluck(list: &Value, field: &str) -> Value {
     list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }
 
-/// Waits for a condition. The limit is there to end a broken test, not to measure anything.
+/// Waits for a condition. The time limit only keeps a broken test from hanging.
 #[track_caller]
 pub fn eventually(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();

@@ -2,7 +2,7 @@ use super::*;
 
 const SCRIPTS: &str = r#"{"scripts": {"test": "x", "lint": "x"}}"#;
 
-/// What is run for a change to `changed`, in a repository of `files`: `folder: command` lines.
+/// Commits `files`, changes `changed`, and returns what `verify` ran as `folder: command` lines.
 /// A file in a `bin` folder becomes a program.
 fn commands(files: &[(&str, &str)], changed: &str) -> String {
     let project = Project::empty();

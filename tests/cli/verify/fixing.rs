@@ -84,7 +84,7 @@ fn the_hook_sends_an_agent_back_three_times_and_never_fires_inside_nvst() {
     assert_eq!(project.shell("NVST_RUN_ID=1 $NVST verify --hook").exits(0).stderr, "");
 }
 
-/// Its commands need no `$OUT`, which a real CLI's environment lacks.
+/// A project whose commands do not use `$OUT`, since it is not set for real agent CLIs.
 fn for_real_agents(changed: &str) -> Project {
     project(
         changed,

@@ -62,7 +62,7 @@ fn days_ago(days: i64) -> String {
     (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days)).to_string()[..10].into()
 }
 
-/// An empty project that has Node, and the installed packages as its own.
+/// An empty project with Node on its PATH, and the test tools' packages as its `node_modules`.
 fn node_project() -> Project {
     let project = Project::empty();
     project.link(&tools().join("conda/bin/node"));

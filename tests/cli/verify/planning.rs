@@ -26,7 +26,7 @@ fn real_cases_give_their_plans_and_real_files_load() {
             project.write(changed["path"].as_str().unwrap(), lines.join("\n"));
             paths += &format!(" {}", changed["path"].as_str().unwrap());
         }
-        // The cases were written for one day; their hotspots are as old today as they were then.
+        // The cases assume a fixed date, so move each hotspot's date to keep its age the same.
         let mut hotspots = case["hotspots"].clone();
         for hotspot in hotspots.as_object_mut().unwrap().values_mut() {
             hotspot["lastFailure"] = days_ago(
