@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::config::{Format, Target};
-use crate::engine::{Listener, Run};
+use crate::engine::{Event, Listener, Run};
 use crate::error::{Error, Result};
 use crate::history::{self, Journal, Recorder};
 use crate::model::{Results, Test};
@@ -30,6 +30,13 @@ pub fn open(
     listeners.push(Box::new(Progress::default()));
     listeners.push(Box::new(Terminal { report: Format::Html.path_in(&folder.path) }));
     Run::start(results, listeners)
+}
+
+/// Stores a finished run again, after an agent call that came too late for it.
+pub fn amend_cost(folder: &RunFolder, outputs: &Outputs, results: &Results) -> Result<()> {
+    Journal::open(folder)?.observe(&Event::Charged, results)?;
+    let mut writers = outputs.writers(folder, &[])?.into_iter();
+    writers.try_for_each(|mut writer| writer.observe(&Event::RunFinished, results))
 }
 
 /// The outputs that every kind of run has.

@@ -1,7 +1,7 @@
 //! Calls a coding agent's CLI and reads what it said. Nothing here decides a verdict.
 
 pub mod answer;
-mod health;
+mod caller;
 pub mod prompt;
 mod provider;
 mod stream;
@@ -10,16 +10,17 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::config::AgentConfig;
+use crate::engine::Run;
 use crate::error::{Error, Result};
 use crate::files::write;
-use crate::model::{Reason, Usage};
+use crate::model::{Attempt, Reason, Usage};
 use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
 use crate::project::Project;
 use crate::text::{self, Timeout};
-pub use health::Health;
+pub use caller::{Asked, Caller};
 pub use provider::Access;
 use provider::Builtin;
-use stream::Transcript;
+use stream::Reader;
 
 /// The provider that calls no agent.
 pub const NONE: &str = "none";
@@ -39,14 +40,27 @@ pub struct Request<'a> {
     pub environment: &'a [(&'a str, OsString)],
     /// PNG files that the model must see.
     pub images: &'a [PathBuf],
+    /// What the call is about, such as a test's id.
+    pub subject: &'a str,
+    /// The run that pays for the call, if one is open.
+    pub run: Option<&'a Run>,
+    /// If this call breaks, another about the same subject follows at once.
+    pub will_retry: bool,
 }
 
-/// How a call ended. What the agent's tools exited with is never known, or needed.
+impl<'a> Request<'a> {
+    pub fn new(subject: &'a str, prompt: &'a str, access: Access, timeout: Timeout) -> Self {
+        let (environment, images, run, will_retry) = Default::default();
+        Self { prompt, access, timeout, environment, images, subject, run, will_retry }
+    }
+}
+
+/// How a call ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Said {
     Message(String),
     TimedOut,
-    /// It exited non-zero, or its stream reports a fatal error. This is its own account.
+    /// It exited non-zero, or its stream reports a fatal error. The text is what it said about that.
     Broke(String),
 }
 
@@ -67,7 +81,9 @@ pub struct Reply {
     pub said: Said,
     pub exit_code: Option<i32>,
     pub usage: Option<Usage>,
-    pub output: Capture,
+    /// What the agent printed, as part of an attempt's log.
+    pub log: String,
+    was_called: bool,
 }
 
 impl Agent {
@@ -115,28 +131,30 @@ impl Agent {
         Ok(Spec::new(self.locate()?, &self.root).args(self.config.command.iter().skip(1)))
     }
 
-    pub async fn call(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Reply, Fault> {
-        let scratch = worker.scratch()?.to_owned();
-        let spec = self.spec(request, &scratch)?;
-        let mut transcript = Transcript::of(self.builtin);
-        let mut output = Capture::default();
+    async fn call(
+        &self,
+        worker: &mut Worker,
+        spec: &Spec,
+        output: &mut Capture,
+    ) -> Result<Reply, Fault> {
+        let mut reader = Reader::of(self.builtin);
         let sink = |stream, bytes: &[u8]| {
             output.push(stream, bytes);
             if stream == Stream::Stdout {
-                transcript.push(bytes);
+                reader.push(bytes);
             }
         };
-        let finished = worker.run(&spec, sink).await?;
-        let heard = transcript.finish();
-        let said = match heard.error {
+        let finished = worker.run(spec, sink).await?;
+        let content = reader.finish();
+        let said = match content.error {
             _ if finished.timed_out => Said::TimedOut,
             Some(error) => Said::Broke(text::one_line(&text::safe(&error), 600)),
-            None if !finished.succeeded() => Said::Broke(own_account(&finished.ending, &output)),
-            None if heard.is_stream => Said::Message(heard.message),
+            None if !finished.succeeded() => Said::Broke(failure_message(&finished.ending, output)),
+            None if content.is_stream => Said::Message(content.message),
             None => Said::Message(output.raw(Stream::Stdout)),
         };
-        let usage = heard.usage.or_else(|| provider::usage_from_file(&scratch));
-        Ok(Reply { said, exit_code: finished.code(), usage, output })
+        let usage = content.usage.or_else(|| provider::usage_from_file(worker.scratch().ok()?));
+        Ok(Reply { said, exit_code: finished.code(), usage, log: String::new(), was_called: true })
     }
 
     fn spec(&self, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
@@ -145,7 +163,10 @@ impl Agent {
             (text::secrets::mask(request.prompt).into_owned(), Vec::new());
         for image in request.images {
             let copy = scratch.join("images").join(image.file_name().unwrap_or_default());
-            write::bytes(&copy, &std::fs::read(image).unwrap_or_default())?;
+            let picture = std::fs::read(image).map_err(|cause| {
+                Error::blocked(format!("cannot read the picture {}: {cause}", text::path(image)))
+            })?;
+            write::bytes(&copy, &picture)?;
             let mark = if self.builtin == Some(Builtin::Claude) { "@" } else { "" };
             prompt += &format!(
                 "\nA picture to look at; read it if it is not attached: {mark}{}",
@@ -177,7 +198,7 @@ impl Agent {
     }
 }
 
-fn own_account(ending: &process::Ending, output: &Capture) -> String {
+fn failure_message(ending: &process::Ending, output: &Capture) -> String {
     match text::one_line(text::tail(&output.end(6), 6, 600), 600) {
         said if said.is_empty() => format!("it {ending} and printed nothing"),
         said => format!("it {ending}: {said}"),
@@ -203,8 +224,15 @@ fn unknown(name: &str, project: &Project) -> Error {
 }
 
 impl Reply {
-    /// The call's part of an attempt's log.
-    pub fn log(&self, agent: &Agent) -> String {
-        format!("=== agent {}\n{}", agent.name, self.output.log())
+    fn not_asked(why: &Error) -> Self {
+        let said = Said::Broke(format!("it was not asked, since {}", why.message));
+        Self { said, exit_code: None, usage: None, log: String::new(), was_called: false }
+    }
+
+    /// Adds the call to the attempt that made it.
+    pub fn record(&self, attempt: &mut Attempt) {
+        attempt.agent_calls += u32::from(self.was_called);
+        attempt.agent_exit_code = self.exit_code;
+        attempt.usage = Usage::sum(attempt.usage, self.usage);
     }
 }

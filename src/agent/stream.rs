@@ -12,7 +12,7 @@ use crate::process::Lines;
 const LONGEST_EVENT: usize = 4 * 1024 * 1024;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Heard {
+pub struct Content {
     /// Stdout was this provider's event stream.
     pub is_stream: bool,
     pub message: String,
@@ -20,32 +20,32 @@ pub struct Heard {
     pub usage: Option<Usage>,
 }
 
-pub struct Transcript {
+pub struct Reader {
     provider: Option<Builtin>,
     lines: Lines,
-    heard: Heard,
+    content: Content,
 }
 
-impl Transcript {
+impl Reader {
     pub fn of(provider: Option<Builtin>) -> Self {
-        Self { provider, lines: Lines::up_to(LONGEST_EVENT), heard: Heard::default() }
+        Self { provider, lines: Lines::up_to(LONGEST_EVENT), content: Content::default() }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         if let Some(provider) = self.provider {
-            self.lines.push(bytes, |line| self.heard.line(provider, line));
+            self.lines.push(bytes, |line| self.content.line(provider, line));
         }
     }
 
-    pub fn finish(mut self) -> Heard {
+    pub fn finish(mut self) -> Content {
         if let Some(provider) = self.provider {
-            self.lines.finish(|line| self.heard.line(provider, line));
+            self.lines.finish(|line| self.content.line(provider, line));
         }
-        self.heard
+        self.content
     }
 }
 
-impl Heard {
+impl Content {
     fn line(&mut self, provider: Builtin, line: &[u8]) {
         let Some(event) = line.starts_with(b"{").then(|| crate::text::lenient_json(line)).flatten()
         else {
@@ -160,31 +160,35 @@ pub fn tokens(usage: &Value) -> Option<Usage> {
 mod tests {
     use super::*;
 
-    fn hear(provider: Builtin, recording: &str) -> Heard {
+    fn read(provider: Builtin, recording: &str) -> Content {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agent-stub");
         let file = format!("transcripts/{}/{recording}.jsonl", provider.name());
-        let mut transcript = Transcript::of(Some(provider));
-        std::fs::read(root.join(file)).unwrap().chunks(97).for_each(|chunk| transcript.push(chunk));
-        transcript.finish()
+        let mut reader = Reader::of(Some(provider));
+        std::fs::read(root.join(file)).unwrap().chunks(97).for_each(|chunk| reader.push(chunk));
+        reader.finish()
     }
 
     #[test]
     fn recorded_streams_give_their_message_usage_and_errors() {
         for provider in Builtin::ALL.into_iter().filter(|provider| *provider != Builtin::Cursor) {
-            let heard = hear(provider, "pass");
-            assert_eq!((&*heard.message, heard.error), ("All tests passed.", None), "{provider:?}");
-            let tokens = heard.usage.map(|usage| (usage.input_tokens, usage.output_tokens));
+            let content = read(provider, "pass");
+            assert_eq!(
+                (&*content.message, content.error),
+                ("All tests passed.", None),
+                "{provider:?}"
+            );
+            let tokens = content.usage.map(|usage| (usage.input_tokens, usage.output_tokens));
             assert_eq!(tokens, (provider != Builtin::Copilot).then_some((200, 20)), "{provider:?}");
 
-            let error = hear(provider, "auth-error").error.unwrap();
+            let error = read(provider, "auth-error").error.unwrap();
             assert!(error.contains("401") || error.contains("Unauthorized"), "{error}");
         }
     }
 
     #[test]
     fn half_an_emoji_does_not_hide_the_message() {
-        let mut transcript = Transcript::of(Some(Builtin::Claude));
-        transcript.push(br#"{"type":"result","is_error":false,"result":"cut \ud83d here"}"#);
-        assert_eq!(transcript.finish().message, "cut \u{fffd} here");
+        let mut reader = Reader::of(Some(Builtin::Claude));
+        reader.push(br#"{"type":"result","is_error":false,"result":"cut \ud83d here"}"#);
+        assert_eq!(reader.finish().message, "cut \u{fffd} here");
     }
 }

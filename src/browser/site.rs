@@ -5,7 +5,9 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use http_body_util::BodyExt;
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::TokioExecutor;
 use tokio::net::TcpStream;
 use url::{Host, Position, Url};
 
@@ -37,12 +39,8 @@ impl Site {
     pub async fn open(config: &BrowserConfig, dir: &Path, cases: &[&Case]) -> Result<Self> {
         let url = config.base_url.clone().map(|base| base.0);
         if let Some(command) = &config.serve {
-            return Self::serve(
-                Shell::find(dir).spec(command, dir, false),
-                url,
-                config.serve_timeout,
-            )
-            .await;
+            return Self::serve(Shell::find(dir).server(command, dir), url, config.serve_timeout)
+                .await;
         }
         let first_pages =
             cases.iter().filter_map(|case| Url::parse(case.navigations().next()?.1).ok());
@@ -144,42 +142,34 @@ fn is_direct(url: &Url) -> bool {
     url.scheme().starts_with("http") && (is_loopback(url) || !proxied)
 }
 
+/// Browsers take every `*.localhost` for loopback, whatever the resolver says.
+fn host_of(url: &Url) -> &str {
+    if url.domain().is_some() && is_loopback(url) {
+        "localhost"
+    } else {
+        url.host_str().unwrap_or_default()
+    }
+}
+
 async fn connect(url: &Url) -> std::io::Result<TcpStream> {
-    let host = match url.host() {
-        // Browsers take all of these for loopback, whatever the resolver says.
-        Some(Host::Domain(_)) if is_loopback(url) => "localhost",
-        _ => url.host_str().unwrap_or_default().trim_matches(['[', ']']),
-    };
-    let port = url.port_or_known_default().unwrap_or_default();
-    tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect((host, port))).await?
+    let address = format!("{}:{}", host_of(url), url.port_or_known_default().unwrap_or_default());
+    tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await?
 }
 
 /// Whether the URL gives an HTTP response that does not mean "not ready yet".
 pub async fn answers(url: &Url) -> bool {
-    let ask = async {
-        let mut stream = connect(url).await?;
-        if url.scheme() == "https" {
-            return Ok(true);
-        }
-        let (host, path) = (
-            &url[Position::BeforeHost..Position::AfterPort],
-            &url[Position::BeforePath..Position::AfterQuery],
-        );
-        stream
-            .write_all(
-                format!("GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n")
-                    .as_bytes(),
-            )
-            .await?;
-        let mut start = [0; "HTTP/1.1 200".len()];
-        stream.read_exact(&mut start).await?;
-        // Hanging up early would make many servers log a broken pipe.
-        let rest = async { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await };
-        let _ = tokio::time::timeout(PAUSE * 4, rest).await;
-        std::io::Result::Ok(
-            start.starts_with(b"HTTP/")
-                && ![b"502", b"503", b"504"].iter().any(|code| start.ends_with(*code)),
-        )
-    };
-    ask.await.unwrap_or(false)
+    if url.scheme() == "https" {
+        return connect(url).await.is_ok();
+    }
+    let target =
+        format!("http://{}{}", host_of(url), &url[Position::AfterHost..Position::AfterQuery]);
+    let request =
+        http::Request::get(target).header("host", &url[Position::BeforeHost..Position::AfterPort]);
+    let Ok(request) = request.body(String::new()) else { return false };
+    let client = Client::builder(TokioExecutor::new()).build_http();
+    let Ok(response) = client.request(request).await else { return false };
+    let is_ready = !matches!(response.status().as_u16(), 502..=504);
+    // Hanging up early would make many servers log a broken pipe.
+    let _ = tokio::time::timeout(PAUSE * 4, response.collect()).await;
+    is_ready
 }

@@ -1,9 +1,9 @@
 //! Runs a shell command as a check, and judges whether a command is fit to be one.
 
-mod hollow;
+mod missing_program;
 mod no_tests;
+mod printed_verdict;
 pub mod syntax;
-mod unheard;
 mod unsafe_command;
 mod vacuous;
 
@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::model::{Attempt, Evidence, Reason, Status};
-use crate::process::{self, Capture, Fault, Finished, Spec, Stream, Worker};
+use crate::process::{self, Capture, Fault, Finished, Input, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
 use no_tests::Tally;
 
@@ -22,8 +22,34 @@ pub struct Shell {
     nvst: PathBuf,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    User,
+    /// An agent's command is run more strictly: its first failing statement ends it.
+    Agent,
+}
+
+/// A shell command whose exit code decides something.
+pub struct Check<'a> {
+    pub command: &'a str,
+    pub dir: &'a Path,
+    pub author: Author,
+    pub env: &'a [(&'a str, OsString)],
+    pub input: Input,
+    pub timeout: Timeout,
+}
+
+impl<'a> Check<'a> {
+    /// A command of the user's own, with no input and no further variables.
+    pub fn new(command: &'a str, dir: &'a Path, timeout: Timeout) -> Self {
+        Self { command, dir, author: Author::User, env: &[], input: Input::Nothing, timeout }
+    }
+}
+
 /// A check that has run.
 pub struct Ran {
+    pub command: String,
+    pub author: Author,
     pub finished: Finished,
     pub output: Capture,
     /// The line in which a runner said that it ran no test, if no runner ran any.
@@ -41,54 +67,57 @@ impl Shell {
         }
     }
 
-    /// `strict` makes the first failing statement end the command.
-    pub fn spec(&self, command: &str, dir: &Path, strict: bool) -> Spec {
+    /// A user's command as a program that keeps running, such as a server.
+    pub fn server(&self, command: &str, dir: &Path) -> Spec {
+        self.spec(command, dir, Author::User)
+    }
+
+    fn spec(&self, command: &str, dir: &Path, author: Author) -> Spec {
         Spec::new(&self.program, dir)
-            .args(strict.then_some("-e"))
+            .args((author == Author::Agent).then_some("-e"))
             .args(if self.is_bash { &["-o", "pipefail"][..] } else { &[] })
             .args(["-c", "--", command])
             .env("CI", "true")
             .env("NVST_BIN", &self.nvst)
     }
-}
 
-pub async fn run(
-    worker: &mut Worker,
-    spec: Spec,
-    environment: &[(&str, OsString)],
-    timeout: Timeout,
-) -> Result<Ran, Fault> {
-    let command = spec.args.last().map(|command| command.to_string_lossy()).unwrap_or_default();
-    let (mut output, mut tally) = (Capture::default(), Tally::new(&command));
-    let sink = |stream, bytes: &[u8]| {
-        output.push(stream, bytes);
-        tally.push(stream, bytes);
-    };
-    let finished = worker.run(&spec.envs(environment).timeout(timeout), sink).await?;
-    Ok(Ran { finished, output, no_tests: tally.finish(), timeout })
+    /// The one way to run a check.
+    pub async fn run(&self, worker: &mut Worker, check: &Check<'_>) -> Result<Ran, Fault> {
+        let Check { command, dir, author, env, timeout, .. } = *check;
+        let spec = self.spec(command, dir, author).envs(env).input(check.input.clone());
+        let (mut output, mut tally) = (Capture::default(), Tally::new(command));
+        let sink = |stream, bytes: &[u8]| {
+            output.push(stream, bytes);
+            tally.push(stream, bytes);
+        };
+        let finished = worker.run(&spec.timeout(timeout), sink).await?;
+        Ok(Ran {
+            command: command.into(),
+            author,
+            finished,
+            output,
+            no_tests: tally.finish(),
+            timeout,
+        })
+    }
 }
 
 impl Ran {
-    /// The attempt that consists of this check alone.
-    pub fn attempt(&self, command: &str) -> Attempt {
-        let passed = || Attempt { status: Status::Passed, ..Attempt::default() };
-        Attempt {
-            command: Some(text::safe(command)),
-            exit_code: self.finished.code(),
-            signal: self.finished.signal(),
-            output: (!self.output.is_empty()).then(|| self.output.end(40)),
-            evidence: Some(Evidence::Check),
-            ..self.failure().map_or_else(passed, |(reason, why)| Attempt::failed(reason, why))
-        }
+    /// Adds the check to the attempt that ran it, but gives the attempt no verdict.
+    pub fn record(&self, attempt: &mut Attempt) {
+        attempt.command = Some(text::safe(&self.command));
+        (attempt.exit_code, attempt.signal) = (self.finished.code(), self.finished.signal());
+        attempt.output = (!self.output.is_empty()).then(|| self.output.end(40));
+        attempt.evidence = Some(Evidence::Check);
     }
 
-    /// As [`Ran::failure`], for a `command` that an agent wrote.
-    pub fn strict_failure(&self, command: &str) -> Option<(Reason, String)> {
-        self.failure().or_else(|| {
-            let line = hollow::witness(command, &self.output.raw(Stream::Stderr))?;
-            let why = format!("the check passed only because something is missing: {line}");
-            Some((Reason::VacuousCheck, why))
-        })
+    /// The attempt that consists of this check alone.
+    pub fn attempt(&self) -> Attempt {
+        let passed = || Attempt { status: Status::Passed, ..Attempt::default() };
+        let mut attempt =
+            self.failure().map_or_else(passed, |(reason, why)| Attempt::failed(reason, why));
+        self.record(&mut attempt);
+        attempt
     }
 
     /// Why the check failed, if it did.
@@ -99,8 +128,18 @@ impl Ran {
         if !self.finished.succeeded() {
             return Some((Reason::CheckFailed, format!("the check {}", self.finished.ending)));
         }
-        let line = self.no_tests.as_ref()?;
-        Some((Reason::NoTestsRan, format!("the check exited with code 0 but ran no test: {line}")))
+        if let Some(line) = &self.no_tests {
+            return Some((
+                Reason::NoTestsRan,
+                format!("the check exited with code 0 but ran no test: {line}"),
+            ));
+        }
+        let stderr = (self.author == Author::Agent).then(|| self.output.raw(Stream::Stderr))?;
+        let line = missing_program::complaint(&self.command, &stderr)?;
+        Some((
+            Reason::VacuousCheck,
+            format!("the check passed only because something is missing: {line}"),
+        ))
     }
 }
 

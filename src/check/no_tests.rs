@@ -91,7 +91,7 @@ pub struct Tally {
 struct Count {
     ran: i64,
     /// The last line that spoke of no tests, or of skipped ones.
-    witness: Option<String>,
+    complaint: Option<String>,
     /// Go has already told of this package's tests, so its `ok` adds nothing.
     go_named_tests: bool,
     filtered: bool,
@@ -113,7 +113,7 @@ impl Tally {
         for lines in &mut self.lines {
             lines.finish(|line| self.count.line(line));
         }
-        self.count.witness.filter(|_| self.count.ran <= 0)
+        self.count.complaint.filter(|_| self.count.ran <= 0)
     }
 }
 
@@ -152,7 +152,7 @@ impl Count {
         };
         self.ran = self.ran.saturating_add(change);
         if change <= 0 {
-            self.witness = Some(text::one_line(&text::safe(&line), 200));
+            self.complaint = Some(text::one_line(&text::safe(&line), 200));
         }
     }
 }

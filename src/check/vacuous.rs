@@ -1,7 +1,7 @@
 //! Recognises commands that exit 0 although what they test has failed.
 
+use super::printed_verdict;
 use super::syntax::{Command, Pipeline, Script, Simple, Statement};
-use super::unheard;
 use crate::text::{is_listed, pattern};
 
 /// Programs that show or arrange things. That they could fail proves nothing about the project.
@@ -28,7 +28,7 @@ pub fn why(script: &Script) -> Option<&'static str> {
     shell
         .bad_ending(script)
         .or_else(weak)
-        .or_else(|| muted(script))
+        .or_else(|| ignored_verdict(script))
         .or_else(|| shell.lost_failure(script, true))
 }
 
@@ -100,14 +100,14 @@ impl Shell {
     /// `-e` overlooks `! a` and the `a` of `a && b`, unless that statement `decides`.
     fn lost_failure(self, script: &Script, decides: bool) -> Option<&'static str> {
         script.iter().enumerate().find_map(|(at, statement)| {
-            let is_heard = script.get(at + 1).map_or(decides, reads_status);
-            self.lost_in(statement, is_heard).filter(|_| !statement.background)
+            let is_used = script.get(at + 1).map_or(decides, reads_status);
+            self.lost_in(statement, is_used).filter(|_| !statement.background)
         })
     }
 
-    fn lost_in(self, statement: &Statement, is_heard: bool) -> Option<&'static str> {
+    fn lost_in(self, statement: &Statement, is_used: bool) -> Option<&'static str> {
         let (last, earlier) = statement.pipelines.split_last()?;
-        if !is_heard && statement.pipelines.iter().all(|pipeline| !pipeline.after_or) {
+        if !is_used && statement.pipelines.iter().all(|pipeline| !pipeline.after_or) {
             // As in `a && exit 1`, `a && break` or `a && found=1`.
             let reacts = |command: &Command| {
                 let program = command.as_simple().map(Simple::program);
@@ -206,7 +206,7 @@ impl Shell {
 }
 
 /// A step whose verdict goes nowhere, or a trap that replaces the exit code.
-fn muted(script: &Script) -> Option<&'static str> {
+fn ignored_verdict(script: &Script) -> Option<&'static str> {
     let forgives = |action: &str| pattern!(r"(^|;)\s*exit 0\s*;?\s*$").is_match(action);
     let pipelines = script.iter().flat_map(|statement| &statement.pipelines);
     pipelines.filter_map(|pipeline| pipeline.commands.last()).find_map(|command| match command {
@@ -217,7 +217,7 @@ fn muted(script: &Script) -> Option<&'static str> {
         }
         // Output that goes into a file may be looked at later.
         Command::Simple(simple) if simple.outputs.is_empty() => {
-            unheard::advice(simple).or_else(|| muted(simple.inline.as_ref()?))
+            printed_verdict::advice(simple).or_else(|| ignored_verdict(simple.inline.as_ref()?))
         }
         _ => None,
     })

@@ -1,6 +1,6 @@
 //! Decides what starts when. Each kind of test says how one attempt is made.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use super::{Event, Run, signals};
 use crate::error::Error;
-use crate::model::{Attempt, Reason, Test, WorkerId};
+use crate::model::{Attempt, Reason, Test, TestIndex, WorkerId};
 use crate::process::Fault;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -88,12 +88,18 @@ impl Policy {
 struct Entry<'a> {
     test: &'a Test,
     spent: u64,
-    /// Its worker died, and this try is free.
+    /// The last try lost its worker, which does not count as an attempt.
     after_crash: bool,
 }
 
-/// Runs `tests` until each has passed or used its attempts, or the run is stopped.
-pub async fn dispatch<E: Executor>(run: &Run, executor: &E, tests: &[&Test], policy: Policy) {
+/// Runs `tests` until each has passed or used its attempts, or the run is stopped. Returns
+/// the last attempt of each test that got one.
+pub async fn dispatch<E: Executor>(
+    run: &Run,
+    executor: &E,
+    tests: &[&Test],
+    policy: Policy,
+) -> HashMap<TestIndex, Attempt> {
     let mut waiting = Vec::new();
     for test in tests {
         // A resumed run has attempts already.
@@ -109,7 +115,8 @@ pub async fn dispatch<E: Executor>(run: &Run, executor: &E, tests: &[&Test], pol
     // Popped from the end, so that a small run keeps to the low numbers.
     let workers = (1..=policy.workers.min(tests.len())).rev();
     let idle = workers.map(|number| (WorkerId(number), E::Slot::default())).collect();
-    let mut dispatcher = Dispatcher { run, executor, policy, idle, gave_up: false };
+    let mut dispatcher =
+        Dispatcher { run, executor, policy, idle, gave_up: false, last: HashMap::new() };
     let passes = async {
         for pass in 1..=policy.passes {
             if waiting.is_empty() || dispatcher.is_closed() {
@@ -123,6 +130,7 @@ pub async fn dispatch<E: Executor>(run: &Run, executor: &E, tests: &[&Test], pol
     if let Err(signal) = signals::or_interrupted(passes).await {
         run.stop(signal);
     }
+    dispatcher.last
 }
 
 struct Dispatcher<'a, E: Executor> {
@@ -130,8 +138,9 @@ struct Dispatcher<'a, E: Executor> {
     executor: &'a E,
     policy: Policy,
     idle: Vec<(WorkerId, E::Slot)>,
-    /// `--fail-fast` has struck.
+    /// A test has failed for good under `--fail-fast`.
     gave_up: bool,
+    last: HashMap<TestIndex, Attempt>,
 }
 
 impl<'a, E: Executor> Dispatcher<'a, E> {
@@ -144,19 +153,19 @@ impl<'a, E: Executor> Dispatcher<'a, E> {
         let allowed = self.policy.allowed_by(pass);
         let (mut queue, mut later): (VecDeque<_>, VecDeque<_>) =
             entries.into_iter().partition(|entry| entry.spent < allowed);
-        let mut flying = FuturesUnordered::new();
-        let mut serial_is_flying = false;
+        let mut running = FuturesUnordered::new();
+        let mut serial_is_running = false;
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             while !self.is_closed()
                 && let Some(next) = queue.front()
-                && (flying.is_empty() || !(next.test.serial || serial_is_flying))
+                && (running.is_empty() || !(next.test.serial || serial_is_running))
                 && let Some(seat) = self.idle.pop()
                 && let Some(entry) = queue.pop_front()
             {
-                serial_is_flying = entry.test.serial;
-                flying.push(attempt(self.run, self.executor, seat, entry, allowed));
+                serial_is_running = entry.test.serial;
+                running.push(attempt(self.run, self.executor, seat, entry, allowed));
             }
             let (seat, mut entry, outcome) = tokio::select! {
                 biased;
@@ -164,13 +173,13 @@ impl<'a, E: Executor> Dispatcher<'a, E> {
                     self.run.emit(&Event::Tick);
                     continue;
                 }
-                landed = flying.next() => match landed {
-                    Some(landed) => landed,
+                ended = running.next() => match ended {
+                    Some(ended) => ended,
                     None => break,
                 },
             };
             self.idle.push(seat);
-            match self.land(&mut entry, outcome) {
+            match self.record(&mut entry, outcome) {
                 true if entry.spent < allowed => queue.push_front(entry),
                 true => later.push_back(entry),
                 false => {}
@@ -181,7 +190,7 @@ impl<'a, E: Executor> Dispatcher<'a, E> {
     }
 
     /// Records an attempt. Returns whether the test is owed another.
-    fn land(&mut self, entry: &mut Entry<'_>, outcome: Result<Outcome, Fault>) -> bool {
+    fn record(&mut self, entry: &mut Entry<'_>, outcome: Result<Outcome, Fault>) -> bool {
         entry.after_crash = matches!(outcome, Err(Fault::WorkerLost));
         let Outcome { attempt, stop } = match outcome {
             Ok(outcome) => outcome,
@@ -200,6 +209,7 @@ impl<'a, E: Executor> Dispatcher<'a, E> {
         let passed = attempt.status.is_pass();
         self.gave_up |= self.policy.fail_fast && exhausted && !passed;
         self.run.record(entry.test, &attempt, passed || exhausted);
+        self.last.insert(entry.test.index, attempt);
         if let Some(error) = stop {
             self.run.stop(error);
         }

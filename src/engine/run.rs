@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use crate::error::{Error, Exit, Result};
-use crate::model::{Attempt, NotRunReason, Results, Test, TestIndex, WorkerId};
+use crate::model::{Attempt, Cost, Kind, NotRunReason, Results, RunId, Test, TestIndex, WorkerId};
 use crate::text::{self, Millis, Timestamp};
 
 pub enum Event<'a> {
@@ -25,6 +25,8 @@ pub enum Event<'a> {
         /// The test gets no further attempt.
         settled: bool,
     },
+    /// The cost of the run's agent calls has grown.
+    Charged,
     /// Comes several times a second while tests run.
     Tick,
     RunFinished,
@@ -60,6 +62,11 @@ impl Run {
         Ok(run)
     }
 
+    /// A run that nobody hears of, for work that only needs scheduling and retries.
+    pub fn unreported(kind: Kind, id: RunId) -> Result<Self> {
+        Self::start(Results::new(kind, id, String::new(), String::new()), Vec::new())
+    }
+
     pub fn results(&self) -> Ref<'_, Results> {
         Ref::map(self.state.borrow(), |state| &state.results)
     }
@@ -92,9 +99,10 @@ impl Run {
         self.state.borrow_mut().results.withdraw(test, reason);
     }
 
-    /// Adds to the run's cost an agent call that belongs to no attempt.
-    pub fn charge(&self, call: &Attempt) {
-        self.state.borrow_mut().results.charge(call);
+    pub fn charge(&self, cost: Cost) {
+        let total = self.results().cost() + cost;
+        self.state.borrow_mut().results.set_cost(total);
+        self.emit(&Event::Charged);
     }
 
     pub(super) fn await_test(&self, test: TestIndex) {

@@ -39,7 +39,7 @@ pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
 pub fn lossy(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     File::open(path).ok()?.take(LIMIT).read_to_end(&mut bytes).ok()?;
-    Some(decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
+    Some(decode(&bytes).0)
 }
 
 /// Whether the file can be read, and has a match of `pattern`.
@@ -62,37 +62,24 @@ pub fn optional_up_to(path: &Path, limit: u64) -> Result<Option<String>> {
             Err(Error::invalid(format!("{name} is larger than the limit of {} MiB", limit / MIB))
                 .hint("Split it, or take out what does not belong in it."))
         }
-        Ok(_) => decode(bytes).map(Some).map_err(|line| {
-            Error::invalid(format!("{name}:{line}: the text is neither UTF-8 nor UTF-16"))
-                .hint("Save the file as UTF-8.")
-        }),
+        Ok(_) => match decode(&bytes) {
+            (text, true) if !text.contains('\0') => Ok(Some(text)),
+            (text, _) => {
+                let line =
+                    line_of(text.split(['\0', '\u{fffd}']).next().unwrap_or_default().as_bytes());
+                Err(Error::invalid(format!("{name}:{line}: the text is not UTF-8"))
+                    .hint("Save the file as UTF-8."))
+            }
+        },
     }
 }
 
-/// Decodes the bytes, or gives the line that cannot be decoded. A legacy code page is not
-/// guessed at: a wrong guess would change what a command does.
-fn decode(bytes: Vec<u8>) -> Result<String, usize> {
-    let from_pair = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => Some(u16::from_le_bytes as fn([u8; 2]) -> u16),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => Some(u16::from_be_bytes as fn([u8; 2]) -> u16),
-        _ => None,
-    };
-    let mut text = match from_pair {
-        Some(from_pair) => {
-            let mut text = String::new();
-            let (pairs, odd) = bytes.as_chunks::<2>();
-            for unit in char::decode_utf16(pairs.iter().copied().map(from_pair)) {
-                text.push(unit.map_err(|_| line_of(text.as_bytes()))?);
-            }
-            if odd.is_empty() { text } else { return Err(line_of(text.as_bytes())) }
-        }
-        None => String::from_utf8(bytes)
-            .map_err(|bad| line_of(&bad.as_bytes()[..bad.utf8_error().valid_up_to()]))?,
-    };
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    // Old DOS tools end a file with Ctrl-Z.
-    text.truncate(text.trim_end_matches('\x1a').len());
-    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
+/// The text, and whether all of it was UTF-8, or UTF-16 with a byte order mark.
+fn decode(bytes: &[u8]) -> (String, bool) {
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
+    // Old DOS tools end a file with Ctrl-Z, and old Mac tools end lines with CR alone.
+    let text = text.trim_end_matches('\x1a');
+    (if text.contains('\n') { text.into() } else { text.replace('\r', "\n") }, !had_errors)
 }
 
 fn line_of(before: &[u8]) -> usize {

@@ -1,4 +1,4 @@
-//! The run's journal: a line of JSON for its start and for each attempt, so a crash loses none.
+//! The run's journal: a line of JSON for its start, each attempt and each agent call.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Event, Listener};
 use crate::error::{Error, Result};
-use crate::model::{Attempt, Results, Test};
+use crate::model::{Attempt, Cost, Results, Test};
 use crate::project::store::RunFolder;
 
 const NAME: &str = "journal.jsonl";
@@ -20,6 +20,8 @@ enum Line<'a> {
     /// The results as they stood when the run started or was resumed.
     Start(Cow<'a, Results>),
     Attempt(Cow<'a, Test>, Cow<'a, Attempt>),
+    /// The cost of the whole run so far.
+    Spent(Cost),
 }
 
 pub struct Journal {
@@ -46,12 +48,23 @@ impl Journal {
     /// As [`Journal::replay`], showing `see` the test of each attempt.
     pub fn replay_with(folder: &Path, mut see: impl FnMut(&Test)) -> Option<Results> {
         let lines = BufReader::new(File::open(folder.join(NAME)).ok()?).split(b'\n');
-        let mut results = None;
+        let (mut results, mut has_totals) = (None, false);
         for line in lines.map_while(Result::ok) {
             match (serde_json::from_slice(&line), &mut results) {
                 (Ok(Line::Start(start)), _) => results = Some(start.into_owned()),
+                (Ok(Line::Spent(cost)), Some(results)) => {
+                    results.set_cost(cost);
+                    has_totals = true;
+                }
                 (Ok(Line::Attempt(test, attempt)), Some(results)) => {
                     results.summary.duration_ms = attempt.start_ms + attempt.duration_ms;
+                    // Older journals have the cost only on each attempt.
+                    if !has_totals {
+                        results.set_cost(
+                            results.cost()
+                                + Cost { calls: attempt.agent_calls.into(), usage: attempt.usage },
+                        );
+                    }
                     see(&test);
                     results.record(&test, attempt.into_owned());
                 }
@@ -69,6 +82,7 @@ impl Listener for Journal {
             Event::AttemptFinished { test, attempt, .. } => {
                 Line::Attempt(Cow::Borrowed(test), Cow::Borrowed(attempt))
             }
+            Event::Charged => Line::Spent(results.cost()),
             _ => return Ok(()),
         };
         // A resumed run starts on a line of its own, in case the last one was torn.

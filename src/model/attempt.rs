@@ -160,6 +160,9 @@ pub struct Attempt {
     pub baseline_available: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checkpoints: Vec<Checkpoint>,
+    /// A visual test failed on the working tree before it got these pictures.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub retried_capture: bool,
 }
 
 pub fn is_zero<N: Default + PartialEq>(n: &N) -> bool {
@@ -169,5 +172,23 @@ pub fn is_zero<N: Default + PartialEq>(n: &N) -> bool {
 impl Attempt {
     pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason: Some(reason), message: Some(message.into()), ..Self::default() }
+    }
+}
+
+/// What agent calls have used up.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub calls: u64,
+    pub usage: Option<Usage>,
+}
+
+impl std::ops::Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            calls: self.calls.saturating_add(other.calls),
+            usage: Usage::sum(self.usage, other.usage),
+        }
     }
 }

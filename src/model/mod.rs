@@ -8,7 +8,7 @@ mod in_order;
 mod requirement;
 mod results;
 
-pub use attempt::{Attempt, CheckSource, Evidence, Reason, Status, Usage};
+pub use attempt::{Attempt, CheckSource, Cost, Evidence, Reason, Status, Usage};
 pub use difference::{Difference, Region, RegionKind};
 pub use evidence::{
     Artifacts, AssertionDetails, AssertionKind, Checkpoint, Commits, Evaluation, FailedRequest,

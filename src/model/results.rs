@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::is_zero;
 use super::{
-    Artifacts, Attempt, Checkpoint, Commits, Evidence, Iteration, PageError, Reason, Requirement,
-    Revision, RunId, Shard, Status, TestId, TestIndex, Usage, in_order,
+    Artifacts, Attempt, Checkpoint, Commits, Cost, Evidence, Iteration, PageError, Reason,
+    Requirement, Revision, RunId, Shard, Status, TestId, TestIndex, Usage, in_order,
 };
 use crate::error::Exit;
 use crate::text::{Millis, Timestamp, display_as_json};
@@ -293,9 +293,9 @@ impl Results {
     pub fn record(&mut self, test: &Test, last: Attempt) {
         self.not_run.remove(&test.index);
         let mut attempts = self.take(test.index).map(|old| old.attempts).unwrap_or_default();
-        let failed_before =
-            attempts.iter().filter_map(|a| a.reason).any(Reason::counts_against_test);
-        self.charge(&last);
+        let failed_before = last.retried_capture
+            || attempts.iter().filter_map(|a| a.reason).any(Reason::counts_against_test);
+
         let mut result = TestResult::new(test, &last);
         result.flaky = last.status.is_pass() && failed_before && self.kind.can_be_flaky();
         if result.flaky {
@@ -313,10 +313,12 @@ impl Results {
         self.not_run.entry(test.index).and_modify(|entry| entry.reason = reason);
     }
 
-    /// Adds an agent call to the run's cost.
-    pub fn charge(&mut self, call: &Attempt) {
-        self.summary.agent_calls += u64::from(call.agent_calls);
-        self.summary.usage = Usage::sum(self.summary.usage, call.usage);
+    pub fn cost(&self) -> Cost {
+        Cost { calls: self.summary.agent_calls, usage: self.summary.usage }
+    }
+
+    pub fn set_cost(&mut self, cost: Cost) {
+        (self.summary.agent_calls, self.summary.usage) = (cost.calls, cost.usage);
     }
 
     /// Records that a test was left out on purpose.

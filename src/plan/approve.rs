@@ -21,9 +21,10 @@ const HAND_WRITTEN: [&str; 4] = ["command", "suite", "timeout", "serial"];
 pub fn approve(project: &Project) -> Result<Exit> {
     let state = State::load(&project.state_file())?;
     let [source, target] = [MARKDOWN, PLAN].map(|name| project.flow_file(state.iteration, name));
-    let mut plan = formats::markdown(&source)?.ok_or_else(|| {
+    let markdown = read::optional(&source)?.ok_or_else(|| {
         read::missing(&source).hint("Write the plan there as a Markdown table, then approve it.")
     })?;
+    let mut plan = formats::from_markdown(&source, markdown)?;
     let store = Store::of(project);
     let _lock = store.lock(&format!("it_{}", state.iteration), "this plan")?;
 

@@ -8,31 +8,29 @@ use super::suites::SuiteChecks;
 use super::verdict::{self, AgentStep, CheckStep, Facts};
 use super::{Case, Options, Plan};
 use crate::agent::answer::{self, Claim};
-use crate::agent::{Access, Agent, Health, Request, Said};
+use crate::agent::{Access, Asked, Caller, Request, Said};
 use crate::browser::Seat;
-use crate::check::{self, Ran, Shell};
+use crate::check::{self, Author, Check, Ran, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::error::{Error, Exit};
-use crate::model::{Attempt, CheckSource, Evidence, Reason, Status};
+use crate::model::{Attempt, CheckSource, Reason, Status};
 use crate::process::{Fault, Worker};
 use crate::project::guard::{Actor, Guard};
 use crate::project::store::RunFolder;
 use crate::project::{Project, snapshot};
 use crate::text::{self, Timeout};
 
-const OUTPUT_LINES: usize = 40;
 const NOTES_BYTES: usize = 4000;
 
 pub struct PlanExecutor<'a> {
     pub project: &'a Project,
     pub plan: &'a Plan,
     pub options: &'a Options,
-    pub agent: Option<(&'a Agent, Prompts)>,
+    pub agent: Option<(Caller<'a>, Prompts)>,
     pub folder: &'a RunFolder,
     pub shell: Shell,
     pub suites: SuiteChecks,
-    pub guard: Guard,
-    pub health: Health,
+    pub guard: &'a Guard,
     pub checks: RefCell<Checks<'a>>,
 }
 
@@ -93,24 +91,23 @@ impl PlanExecutor<'_> {
         source: CheckSource,
     ) -> Result<(), Fault> {
         let ran = self.run_check(progress, command, source).await?;
-        if let Some((agent, prompts)) = &self.agent
+        if let Some((caller, prompts)) = &self.agent
             && progress.facts.changes.is_empty()
             && self.checks.borrow().is_reviewed(source)
         {
-            let prompt =
-                prompts.review(progress.case, command, &ran, self.agent_limit(progress.case));
-            self.ask(progress, agent, &prompt, Access::Read).await?;
+            let prompt = prompts.review(progress.case, &ran, self.agent_limit(progress.case));
+            self.ask(progress, caller, &prompt, Access::Read).await?;
         }
         Ok(())
     }
 
     async fn find_then_run(&self, progress: &mut Progress<'_>) -> Result<(), Fault> {
-        let Some((agent, prompts)) = &self.agent else { return Ok(()) };
+        let Some((caller, prompts)) = &self.agent else { return Ok(()) };
         let (case, turn) = (progress.case, progress.turn);
         let limits = [self.agent_limit(case), self.check_limit(case)];
         let previous = turn.run.results().attempts(case.test.index).last().cloned();
         let prompt = prompts.find(case, previous.or_else(|| self.rejection(case)).as_ref(), limits);
-        self.ask(progress, agent, &prompt, Access::Shell).await?;
+        self.ask(progress, caller, &prompt, Access::Shell).await?;
 
         let answer = progress.facts.agent.answer().filter(|answer| answer.claim != Claim::Blocked);
         let Some(command) = answer.and_then(|answer| answer.command.clone()) else { return Ok(()) };
@@ -139,16 +136,20 @@ impl PlanExecutor<'_> {
         source: CheckSource,
     ) -> Result<Ran, Fault> {
         let by_agent = source != CheckSource::Plan;
-        let spec = self.shell.spec(command, &self.project.root, by_agent);
+        let author = if by_agent { Author::Agent } else { Author::User };
         let environment = progress.turn.environment();
         let Progress { case, turn, worker, seat, record, .. } = progress;
-        let limit = self.check_limit(case);
+        let check = Check {
+            author,
+            env: &environment,
+            ..Check::new(command, &self.project.root, self.check_limit(case))
+        };
         let run = async {
             let folder =
                 self.folder.path.join(format!("browser/{}-{}", case.test.index, turn.number));
-            match self.suites.run(self.project, seat, case, &folder, limit, record).await? {
+            match self.suites.run(self.project, seat, case, &folder, check.timeout, record).await? {
                 Some(ran) => Ok(ran),
-                None => check::run(worker, spec, &environment, limit).await,
+                None => self.shell.run(worker, &check).await,
             }
         };
         let actor = if by_agent { Actor::AgentCheck } else { Actor::UserCheck };
@@ -156,39 +157,35 @@ impl PlanExecutor<'_> {
         progress.facts.changes = changes;
         let ran = ran?;
 
-        let (record, shown) = (&mut progress.record, text::safe(command));
         if !ran.output.is_empty() {
-            let ending = &ran.finished.ending;
+            let (shown, ending) = (text::safe(command), &ran.finished.ending);
             progress.log += &format!("=== check\n$ {shown}\n{}--- it {ending}\n", ran.output.log());
-            record.output = Some(ran.output.end(OUTPUT_LINES));
         }
-        (record.command, record.source) = (Some(shown), Some(source));
-        (record.exit_code, record.signal) = (ran.finished.code(), ran.finished.signal());
-        record.evidence = Some(Evidence::Check);
-        progress.ran = Some(command.to_owned());
-        let failure = if by_agent { ran.strict_failure(command) } else { ran.failure() };
-        progress.facts.check = failure.map_or(CheckStep::Passed, CheckStep::Failed);
+        ran.record(&mut progress.record);
+        (progress.record.source, progress.ran) = (Some(source), Some(command.to_owned()));
+        progress.facts.check = ran.failure().map_or(CheckStep::Passed, CheckStep::Failed);
         Ok(ran)
     }
 
     async fn ask(
         &self,
         progress: &mut Progress<'_>,
-        agent: &Agent,
+        caller: &Caller<'_>,
         prompt: &str,
         access: Access,
     ) -> Result<(), Fault> {
-        let (timeout, environment) = (self.agent_limit(progress.case), progress.turn.environment());
-        let request = Request { prompt, access, timeout, environment: &environment, images: &[] };
-        let call = agent.call(progress.worker, &request);
-        let (reply, changes) = self.guard.during(Actor::Agent, call).await?;
+        let (turn, timeout) = (progress.turn, self.agent_limit(progress.case));
+        let request = Request {
+            environment: &turn.environment(),
+            run: Some(turn.run),
+            will_retry: !turn.last_in_pass,
+            ..Request::new(&turn.test.id.0, prompt, access, timeout)
+        };
+        let Asked { reply, changes } = caller.ask(progress.worker, &request).await?;
         progress.facts.changes = changes;
-        let reply = reply?;
-
-        let record = &mut progress.record;
-        (record.agent_calls, record.agent_exit_code, record.usage) =
-            (1, reply.exit_code, reply.usage);
-        progress.log += &reply.log(agent);
+        let (reply, record) = (reply?, &mut progress.record);
+        reply.record(record);
+        progress.log += &reply.log;
         progress.facts.agent = match reply.said {
             Said::TimedOut => AgentStep::TimedOut(timeout),
             Said::Broke(said) => AgentStep::Broke(said),
@@ -231,7 +228,7 @@ impl PlanExecutor<'_> {
                 (record.reason, record.message) = (Some(reason), Some(text::safe(&message)));
             }
         }
-        let mut stop = self.reason_to_stop(turn, &facts);
+        let mut stop = self.reason_to_stop(&facts);
         if case.command.is_none() {
             let path = self.checks.borrow().saved.path.clone();
             let learn = || self.checks.borrow_mut().learn(case, ran.as_deref(), &record, &facts);
@@ -249,7 +246,7 @@ impl PlanExecutor<'_> {
         Outcome { attempt: record, stop }
     }
 
-    fn reason_to_stop(&self, turn: &Turn<'_>, facts: &Facts) -> Option<Error> {
+    fn reason_to_stop(&self, facts: &Facts) -> Option<Error> {
         let again = &self.options.command_line;
         if !facts.changes.is_empty() {
             let error = snapshot::changed(&facts.changes);
@@ -260,18 +257,7 @@ impl PlanExecutor<'_> {
                  To carry on through such changes, add --allow-changes."
             )));
         }
-        match &facts.agent {
-            AgentStep::NotCalled => None,
-            AgentStep::Broke(said) => {
-                let error = self.health.broke(turn, said)?;
-                Some(
-                    error.hint(format!("Once the agent works again, go on with: {again} --resume")),
-                )
-            }
-            AgentStep::TimedOut(_) | AgentStep::Answered(_) => {
-                self.health.worked();
-                None
-            }
-        }
+        let error = self.agent.as_ref()?.0.given_up()?;
+        Some(error.hint(format!("Once the agent works again, go on with: {again} --resume")))
     }
 }

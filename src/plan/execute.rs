@@ -15,7 +15,7 @@ use super::suites::SuiteChecks;
 use super::{
     CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, formats, requirements,
 };
-use crate::agent::{self, Agent, Health};
+use crate::agent::{self, Agent, Caller};
 use crate::check::Shell;
 use crate::engine::{self, Listener, Selection, signals};
 use crate::error::{Exit, Result};
@@ -168,16 +168,16 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     }
     let watches =
         agent.is_some() || tests.iter().any(|test| checks.saved.usable(test.index).is_some());
+    let guard = Guard::new(&project.root, (watches && !options.allow_changes).then_some(camera));
     let executor = PlanExecutor {
         project,
         plan: &inputs.plan,
         options,
-        agent,
+        agent: agent.map(|(agent, prompts)| (Caller::new(agent, &guard, &folder), prompts)),
         folder: &folder,
         shell: Shell::find(&project.root),
         suites,
-        guard: Guard::new(&project.root, (watches && !options.allow_changes).then_some(camera)),
-        health: Health::default(),
+        guard: &guard,
         checks: RefCell::new(checks),
     };
     engine::dispatch(&run, &executor, &tests, options.terms.policy).await;

@@ -63,7 +63,7 @@ impl Prompts {
         prompt.section("Your task: find the check", &task).section("Your answer", &format).text()
     }
 
-    pub fn review(&self, case: &Case, command: &str, ran: &Ran, limit: Timeout) -> String {
+    pub fn review(&self, case: &Case, ran: &Ran, limit: Timeout) -> String {
         let ending = ran.failure().map_or("the check exited with code 0".into(), |(_, why)| why);
         let task = format!(
             "Review this result. You can read files, but not run commands, and you need not. \
@@ -72,7 +72,7 @@ impl Prompts {
         );
         self.about(case)
             .section("The check that nvst ran", "It ran from the project root.")
-            .data("Command", command)
+            .data("Command", &ran.command)
             .data("Result", &ending)
             .data("Stdout", &both_ends(&ran.output.raw(Stream::Stdout)))
             .data("Stderr", &both_ends(&ran.output.raw(Stream::Stderr)))

@@ -7,7 +7,7 @@ use super::{Case, Plan};
 use crate::browser::load::{self, Suites};
 use crate::browser::site::Site;
 use crate::browser::{Player, Seat, Settings};
-use crate::check::Ran;
+use crate::check::{Author, Ran};
 use crate::error::Result;
 use crate::model::{Attempt, Test, TestIndex};
 use crate::process::{Capture, Ending, Finished, Stream};
@@ -105,6 +105,7 @@ impl SuiteChecks {
             ending: Ending::Exited(failed.into()),
             timed_out: timed_out || start.elapsed() > limit.0,
         };
-        Ok(Some(Ran { finished, output, no_tests: None, timeout: limit }))
+        let (command, author) = (case.command.clone().unwrap_or_default(), Author::User);
+        Ok(Some(Ran { command, author, finished, output, no_tests: None, timeout: limit }))
     }
 }

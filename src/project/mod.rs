@@ -8,6 +8,7 @@ pub mod package;
 pub mod snapshot;
 pub mod state;
 pub mod store;
+pub mod worktree;
 
 use std::path::{Path, PathBuf};
 

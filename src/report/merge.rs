@@ -8,7 +8,7 @@ use crate::config::Target;
 use crate::error::{Error, Exit, Result};
 use crate::files::{read, write};
 use crate::history::{Trends, read_results};
-use crate::model::{Commits, NotRunReason, Results, RunId, Shard, Summary, Usage};
+use crate::model::{Commits, NotRunReason, Results, RunId, Shard, Summary};
 use crate::text;
 
 const WHOLE: Shard = Shard { index: 1, total: 1 };
@@ -104,13 +104,13 @@ fn join(shards: Vec<Results>, exit: Exit) -> Results {
     for mut part in shards {
         let shard = part.shard.unwrap_or(WHOLE);
         let unfinished = part.exit_code.is_none().then(|| "it never finished".to_owned());
-        stops.extend(part.stopped_by.or(unfinished).map(|why| format!("Shard {shard}: {why}")));
+        stops.extend(
+            part.stopped_by.take().or(unfinished).map(|why| format!("Shard {shard}: {why}")),
+        );
         whole.started_at = whole.started_at.min(part.started_at);
         whole.finished_at = whole.finished_at.max(part.finished_at);
         whole.summary.duration_ms = whole.summary.duration_ms.max(part.summary.duration_ms);
-        whole.summary.agent_calls =
-            whole.summary.agent_calls.saturating_add(part.summary.agent_calls);
-        whole.summary.usage = Usage::sum(whole.summary.usage, part.summary.usage);
+        whole.set_cost(whole.cost() + part.cost());
         // Each shard's workers get lanes of their own in the timeline.
         let offset = lanes;
         for attempt in part.results.values_mut().flat_map(|test| &mut test.attempts) {

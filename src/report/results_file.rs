@@ -28,7 +28,7 @@ impl Listener for ResultsFile {
         if let (Event::RunStarted, Some(folder)) = (event, self.path.parent()) {
             write::sweep(folder);
         }
-        self.behind |= matches!(event, Event::AttemptFinished { .. });
+        self.behind |= matches!(event, Event::AttemptFinished { .. } | Event::Charged);
         let durability = match event {
             Event::RunStarted | Event::RunFinished => Durability::Synced,
             Event::Tick if self.behind && self.written.elapsed() >= PAUSE => Durability::Cached,

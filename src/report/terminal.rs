@@ -40,7 +40,7 @@ impl Listener for Terminal {
                     console::say(format_args!("Report: {}", text::path(&self.report)));
                 }
             }
-            Event::AttemptStarted { .. } | Event::Tick => {}
+            Event::AttemptStarted { .. } | Event::Charged | Event::Tick => {}
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::findings::{self, Finding, Progress, Severity};
 use super::helper::{self, Helper, Job};
 use super::step::Work;
 use super::{Context, routes};
-use crate::agent::Access;
+use crate::agent::{Access, Caller};
 use crate::browser::site::Site;
 use crate::browser::{Seat, Settings, Visit};
 use crate::config::Device;
@@ -58,7 +58,7 @@ pub fn stored(context: &Context<'_>) -> Result<Vec<Finding>> {
     Vec::deserialize(&document.value["findings"]).map_err(|why| document.error_at("/findings", why))
 }
 
-/// A list that cannot be read may hold one.
+/// Also true if the findings file is unreadable.
 pub fn has_open_critical(context: &Context<'_>) -> bool {
     let is_grave = |finding: &Finding| {
         finding.status == Progress::Open && finding.severity == Severity::Critical
@@ -91,6 +91,7 @@ impl Viewport {
 
 pub async fn run(
     context: &Context<'_>,
+    caller: Option<&Caller<'_>>,
     auditor: &Helper,
     site: &Site,
     worker: &mut Worker,
@@ -134,28 +135,26 @@ pub async fn run(
         let job = Job {
             skill: SKILL,
             access: Access::Read,
-            brief,
+            brief: &brief,
             format: findings::FORMAT,
             images: &pictures,
             environment: &turn.environment(),
+            run: Some(turn.run),
         };
-        let heard = auditor.call(context, worker, &job).await?;
-        (total.agent_calls, total.usage) = (
-            total.agent_calls + heard.attempt.agent_calls,
-            Usage::sum(total.usage, heard.attempt.usage),
-        );
+        let (attempt, message, _) = auditor.call(context, caller, worker, &job).await?;
+        (total.agent_calls, total.usage) =
+            (total.agent_calls + attempt.agent_calls, Usage::sum(total.usage, attempt.usage));
         // A command may exit non-zero because it has findings, but not with none.
         let is_sound = |found: &Vec<Finding>| {
-            heard.attempt.reason.is_none()
-                || (heard.attempt.exit_code.is_some()
-                    && found.iter().any(|f| f.status == Progress::Open))
+            attempt.reason.is_none()
+                || (attempt.exit_code.is_some() && found.iter().any(|f| f.status == Progress::Open))
         };
-        let found = match findings::read(&heard.message)
+        let found = match findings::read(&message)
             .and_then(|found| Some(found).filter(is_sound).ok_or_else(String::new))
         {
             Ok(found) => found,
             Err(why) => {
-                let why = heard.attempt.message.unwrap_or(why);
+                let why = attempt.message.unwrap_or(why);
                 return Ok(Attempt {
                     reason: Some(Reason::AgentError),
                     message: Some(format!("the auditor failed on {page}: {why}")),

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::activity::Activity;
 use super::changes::ChangeSet;
+use super::fix::Editing;
 use super::queue::{self, Queue};
 use super::resolve::Plan;
 use super::{Context, Next, fix, skips};
@@ -48,7 +49,10 @@ async fn ask(question: &str) -> Result<String> {
     .await
 }
 
-pub async fn offer(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
+pub async fn offer(
+    editing @ Editing { context, .. }: Editing<'_>,
+    changes: &ChangeSet,
+) -> Result<Next> {
     let story = context
         .state
         .at("/activePrd/currentStory")
@@ -58,7 +62,7 @@ pub async fn offer(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
         let back = if story.is_some() { "  [R] return to the PRD" } else { "" };
         let menu = format!("\n[E] write end-to-end tests  [C] commit  [N] next task{back}");
         match (&*ask(&menu).await?.to_uppercase(), story) {
-            ("E", _) => match generate(context, changes).await {
+            ("E", _) => match generate(editing, changes).await {
                 Err(error) if error.exit == Exit::Blocked => console::report(&error),
                 other => return other,
             },
@@ -89,8 +93,11 @@ pub async fn after_quality(context: &Context<'_>, plan: &Plan) -> Result<Next> {
     Ok(Next::Exit(Exit::Failed))
 }
 
-async fn generate(context: &Context<'_>, changes: &ChangeSet) -> Result<Next> {
-    fix::generate(context, None, Queue::E2e, &[GENERATOR], changes).await?;
+async fn generate(
+    editing @ Editing { context, .. }: Editing<'_>,
+    changes: &ChangeSet,
+) -> Result<Next> {
+    fix::generate(editing, Queue::E2e, &[GENERATOR], changes).await?;
     let in_prd = queue::in_prd(&context.state);
     let later = if in_prd { "  [D] defer to the end of the PRD" } else { "" };
     let choice =

@@ -9,7 +9,7 @@ use super::helper::{self, Helper, Job};
 use super::queue::Queue;
 use super::step::Step;
 use super::{Context, classes, e2e, profile, rules};
-use crate::agent::Access;
+use crate::agent::{Access, Caller};
 use crate::console;
 use crate::engine::{Run, signals};
 use crate::error::{Error, Result};
@@ -45,10 +45,18 @@ impl Signature {
     }
 }
 
+/// What a helper that edits the project is called with.
+#[derive(Clone, Copy)]
+pub struct Editing<'a> {
+    pub context: &'a Context<'a>,
+    pub caller: Option<&'a Caller<'a>>,
+    /// `None` once the run has ended.
+    pub run: Option<&'a Run>,
+}
+
 /// Has a helper edit the project. Returns what changed, and why the helper failed if it did.
 async fn edit(
-    context: &Context<'_>,
-    run: Option<&Run>,
+    Editing { context, caller, run }: Editing<'_>,
     helper: &Helper,
     skill: &str,
     brief: String,
@@ -61,20 +69,16 @@ async fn edit(
         let job = Job {
             skill,
             access: Access::Edit,
-            brief,
+            brief: &brief,
             format: "Say in a few lines what you changed.",
             images: &[],
             environment: &environment,
+            run,
         };
-        let heard = helper.call(context, &mut Worker::default(), &job).await?;
-        run.iter().for_each(|run| run.charge(&heard.attempt));
-        let said = heard
-            .attempt
-            .output
-            .clone()
-            .unwrap_or_else(|| text::safe(text::tail(&heard.message, 8, 1000)));
-        let failure = heard
-            .attempt
+        let (attempt, message, _) =
+            helper.call(context, caller, &mut Worker::default(), &job).await?;
+        let said = attempt.output.unwrap_or_else(|| text::safe(text::tail(&message, 8, 1000)));
+        let failure = attempt
             .message
             .map(|why| format!("{why}\n{}", text::indent(&said, "| ")).trim().to_owned());
         Ok((camera.take().await?.changes_since(&before), failure))
@@ -88,8 +92,7 @@ fn paths(changes: &[Change]) -> Vec<String> {
 
 /// One try at mending a step. Returns the files that it touched, or why the loop must stop.
 pub async fn fix(
-    context: &Context<'_>,
-    run: &Run,
+    editing @ Editing { context, .. }: Editing<'_>,
     fixer: &Helper,
     step: &Step,
     failed: &Attempt,
@@ -106,9 +109,9 @@ pub async fn fix(
         json!(changes.paths()),
         failed.output.as_deref().unwrap_or_default(),
     );
-    let (edits, broke) = edit(context, Some(run), fixer, FIXER_SKILL, brief).await?;
+    let (edits, broke) = edit(editing, fixer, FIXER_SKILL, brief).await?;
     let touched = paths(&edits);
-    let is_touchy = |path: &&String| {
+    let needs_review = |path: &&String| {
         let config = pattern!(
             r"(?x) (^|/) (\.agents/ | tsconfig | \.eslint | [^/]*\.config\.
               | (package\.json | Cargo\.toml | pyproject\.toml | Makefile) $)"
@@ -118,10 +121,10 @@ pub async fn fix(
             || *path == rules::PATH
             || profile::PATHS.contains(&path.as_str())
     };
-    if let touchy @ [_, ..] = &touched.iter().filter(is_touchy).collect::<Vec<_>>()[..] {
+    if let suspect @ [_, ..] = &touched.iter().filter(needs_review).collect::<Vec<_>>()[..] {
         console::warn(format!(
             "the fix edited tests, rules or configuration; look it over: {}",
-            text::list(touchy, 20)
+            text::list(suspect, 20)
         ));
     }
     Ok(match broke {
@@ -133,8 +136,7 @@ pub async fn fix(
 
 /// Has each of `testers` write tests. Returns all that they touched; new tests go into the queue.
 pub async fn generate(
-    context: &Context<'_>,
-    run: Option<&Run>,
+    editing @ Editing { context, .. }: Editing<'_>,
     queue: Queue,
     testers: &[&str],
     changes: &ChangeSet,
@@ -149,8 +151,7 @@ pub async fn generate(
         }
         console::say(text::safe(&format!("Asking {name} to write tests")));
         let (edits, broke) =
-            edit(context, run, &tester, TESTER_SKILL, helper::brief(context, changes, None))
-                .await?;
+            edit(editing, &tester, TESTER_SKILL, helper::brief(context, changes, None)).await?;
         let is_new = |change: &&Change| matches!(change, Change::New(_));
         let mut new = paths(&edits.iter().filter(is_new).cloned().collect::<Vec<_>>());
         new.retain(|path| classes::looks_like_test(path));

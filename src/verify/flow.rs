@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::activity::Activity;
 use super::changes::{self, ChangeSet};
 use super::contract::{Contract, Kind as ContractKind};
-use super::fix::{self, Signature};
+use super::fix::{self, Editing, Signature};
 use super::helper::Helper;
 use super::queue::{self, Queue};
 use super::resolve::Plan;
@@ -14,7 +14,7 @@ use super::work::StepExecutor;
 use super::{
     Context, Next, choices, commands, debt, e2e, profile, rules, schedule, shared_file, show,
 };
-use crate::agent::{self, Agent};
+use crate::agent::{self, Agent, Caller};
 use crate::engine::{self, Policy, Run};
 use crate::error::{Error, Exit, Result};
 use crate::files::json::Document;
@@ -37,11 +37,11 @@ struct Flow<'a> {
     steps: Vec<Step>,
     /// Every step that there has been, each with the place in the results that it first got.
     tests: Vec<Test>,
-    /// Of each step's last failure.
+    /// The signature of each step's last failure.
     signatures: HashMap<TestId, Signature>,
     generated: Vec<Queue>,
-    guard: Guard,
-    folder: RunFolder,
+    caller: Option<&'a Caller<'a>>,
+    folder: &'a RunFolder,
 }
 
 pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Result<Next> {
@@ -74,7 +74,8 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
     } else {
         None
     };
-    let (guard, folder) = (Guard::new(context.root(), camera), store.open_run(RunId::new())?);
+    let (guard, folder) = (Guard::new(context.root(), camera), &store.open_run(RunId::new())?);
+    let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
     let (steps, tests, signatures, generated) = Default::default();
     let mut flow = Flow {
         context,
@@ -85,7 +86,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
         tests,
         signatures,
         generated,
-        guard,
+        caller: caller.as_ref(),
         folder,
     };
     flow.rebuild(&projects);
@@ -100,15 +101,24 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Plan) -> Resul
     };
     let tests: Vec<_> = flow.tests.iter().collect();
     results.enrol(&tests, &tests);
-    let run = run::open(&flow.folder, &outputs, results, &tests, Vec::new())?;
+    let run = run::open(folder, &outputs, results, &tests, Vec::new())?;
     for outcome in [flow.drive(&run).await, flow.wrap_up(&run)] {
         outcome.err().into_iter().for_each(|error| run.stop(error));
     }
-    let (results, exit) =
+    let (mut results, exit) =
         run.finish_with(if flow.failure().is_some() { Exit::Failed } else { Exit::Passed });
     show::outcome(context, &flow.changes, &flow.plan, &flow.steps, &results)?;
     match exit {
-        Ok(Exit::Passed) => choices::offer(context, &flow.changes).await,
+        Ok(Exit::Passed) => {
+            let next = choices::offer(flow.editing(None), &flow.changes).await;
+            if let Some(spent) =
+                flow.caller.map(Caller::spent).filter(|spent| spent.calls > results.cost().calls)
+            {
+                results.set_cost(spent);
+                run::amend_cost(folder, &outputs, &results)?;
+            }
+            next
+        }
         Ok(_) if flow.failure().is_some_and(|at| flow.steps[at].stage == Stage::Quality) => {
             choices::after_quality(context, &flow.plan).await
         }
@@ -134,6 +144,10 @@ impl Flow<'_> {
                 self.tests.push(Test { serial, ..test });
             }
         }
+    }
+
+    fn editing<'a>(&'a self, run: Option<&'a Run>) -> Editing<'a> {
+        Editing { context: self.context, caller: self.caller, run }
     }
 
     fn test(&self, step: &Step) -> &Test {
@@ -206,7 +220,7 @@ impl Flow<'_> {
             vec![choices::GENERATOR]
         };
         self.generated.push(queue);
-        fix::generate(self.context, Some(run), queue, &testers, &self.changes).await
+        fix::generate(self.editing(Some(run)), queue, &testers, &self.changes).await
     }
 
     /// Returns the steps that failed just as they did the last time.
@@ -218,11 +232,16 @@ impl Flow<'_> {
             .filter(|step| is_due(step))
             .map(|step| self.test(step).clone())
             .collect();
-        let before: Vec<_> =
-            tests.iter().map(|test| run.results().attempts(test.index).len()).collect();
-        let Self { context, changes, steps, folder, guard, .. } = &*self;
-        let executor =
-            StepExecutor { context, changes, steps, folder, guard, signatures: Default::default() };
+
+        let Self { context, ref changes, ref steps, folder, caller, .. } = *self;
+        let executor = StepExecutor {
+            context,
+            changes,
+            steps,
+            folder,
+            caller,
+            signatures: Default::default(),
+        };
         let policy = Policy {
             retries: 0,
             passes: 1,
@@ -230,16 +249,15 @@ impl Flow<'_> {
             fail_fast: false,
             afresh: true,
         };
-        engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
+        let mut last =
+            engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
 
         // The queue is done only once the quality checks that follow its tests have passed too.
         let is_gated = self.steps.iter().any(|step| step.is(Stage::Quality, Standing::NotReached));
         let has_e2e = self.steps.iter().any(|step| step.is(Stage::E2e, Standing::Passed));
         let (mut signatures, mut repeated) = (executor.signatures.take(), Vec::new());
-        for ((step, test), before) in
-            self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests).zip(before)
-        {
-            let Some(attempt) = run.results().attempts(test.index).get(before).cloned() else {
+        for (step, test) in self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests) {
+            let Some(attempt) = last.remove(&test.index) else {
                 // What it needed was not there; the run's error says what.
                 (step.standing, step.work) = (Standing::NotRun, Err("the run was stopped".into()));
                 continue;
@@ -292,7 +310,8 @@ impl Flow<'_> {
                 Err(format!("{} did not mend it", text::count(step.fixes as usize, "attempt")))
             }
             Ok(fixer) => {
-                let outcome = fix::fix(context, run, &fixer, step, &failed, &self.changes).await?;
+                let outcome =
+                    fix::fix(self.editing(Some(run)), &fixer, step, &failed, &self.changes).await?;
                 self.steps[at].fixes += 1;
                 outcome
             }

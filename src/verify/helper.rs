@@ -10,8 +10,9 @@ use url::Url;
 use super::changes::ChangeSet;
 use super::{Context, commands, queue};
 use crate::agent::prompt::{self, Prompt};
-use crate::agent::{Access, Request, answer};
-use crate::check::{self, Shell};
+use crate::agent::{Access, Caller, Request, answer};
+use crate::check::{Check, Shell};
+use crate::engine::Run;
 use crate::files::read;
 use crate::model::Attempt;
 use crate::process::{Fault, Input, Stream, Worker};
@@ -25,24 +26,18 @@ pub struct Helper {
 }
 
 /// What a helper is asked.
+#[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// The built-in prompt, used where the project has no skill of the helper's name.
     pub skill: &'a str,
     pub access: Access,
     /// The context block and the task's data.
-    pub brief: String,
+    pub brief: &'a str,
     /// How an agent is to answer.
     pub format: &'a str,
     pub images: &'a [PathBuf],
     pub environment: &'a [(&'a str, OsString)],
-}
-
-pub struct Heard {
-    /// With the reason set if the helper failed. Its status is not decided.
-    pub attempt: Attempt,
-    /// An agent's final message, or a command's stdout.
-    pub message: String,
-    pub log: String,
+    pub run: Option<&'a Run>,
 }
 
 impl Helper {
@@ -60,52 +55,47 @@ impl Helper {
         self.command.is_none()
     }
 
+    /// Returns the attempt, which has a reason if the helper failed, with the helper's message (an
+    /// agent's last, or a command's stdout) and its log.
     pub async fn call(
         &self,
         context: &Context<'_>,
+        caller: Option<&Caller<'_>>,
         worker: &mut Worker,
         job: &Job<'_>,
-    ) -> Result<Heard, Fault> {
-        let timeout = context.options.timeout;
-        let (None, Some(agent)) = (&self.command, &context.options.agent) else {
-            let command = self.command.as_deref().unwrap_or_default();
-            let spec = Shell::find(context.root()).spec(command, context.root(), false);
-            let spec = spec
-                .input(Input::Bytes(text::safe(&job.brief).into()))
-                .env("NVST_IMAGES", std::env::join_paths(job.images).unwrap_or_default());
-            let mut ran = check::run(worker, spec, job.environment, timeout).await?;
+    ) -> Result<(Attempt, String, String), Fault> {
+        let (Job { environment, images, run, .. }, root, timeout) =
+            (*job, context.root(), context.options.timeout);
+        let (None, Some(caller)) = (&self.command, caller) else {
+            let images = [("NVST_IMAGES", std::env::join_paths(images).unwrap_or_default())];
+            let check = Check {
+                env: &[environment, &images].concat(),
+                input: Input::Bytes(text::safe(job.brief).into()),
+                ..Check::new(self.command.as_deref().unwrap_or_default(), root, timeout)
+            };
+            let mut ran = Shell::find(root).run(worker, &check).await?;
             ran.no_tests = None;
-            return Ok(Heard {
-                attempt: ran.attempt(command),
-                message: ran.output.raw(Stream::Stdout),
-                log: ran.output.log(),
-            });
+            return Ok((ran.attempt(), ran.output.raw(Stream::Stdout), ran.output.log()));
         };
         let prompt =
             Prompt::new(&prompt::skill(context.project, &text::file_name(&self.name), job.skill)?)
                 .section("Your role", &format!("You are `{}`. {}", self.name, focus(&self.name)))
-                .data("The work, as data", &job.brief)
+                .data("The work, as data", job.brief)
                 .section("Your answer", job.format)
                 .text();
         let request = Request {
-            prompt: &prompt,
-            access: job.access,
-            timeout,
-            environment: job.environment,
-            images: job.images,
+            environment,
+            images,
+            run,
+            ..Request::new(&self.name, &prompt, job.access, timeout)
         };
-        let reply = agent.call(worker, &request).await?;
-        let (attempt, message) = match reply.said.message(timeout) {
+        let reply = caller.ask(worker, &request).await?.unless_changed()?;
+        let (mut attempt, message) = match reply.said.message(timeout) {
             Ok(message) => (Attempt::default(), answer::without_echo(message, &prompt).to_owned()),
             Err((reason, why)) => (Attempt::failed(reason, why), String::new()),
         };
-        let attempt = Attempt {
-            agent_calls: 1,
-            agent_exit_code: reply.exit_code,
-            usage: reply.usage,
-            ..attempt
-        };
-        Ok(Heard { attempt, message, log: reply.log(agent) })
+        reply.record(&mut attempt);
+        Ok((attempt, message, reply.log))
     }
 }
 

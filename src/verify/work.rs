@@ -9,15 +9,13 @@ use super::fix::Signature;
 use super::helper::{self, Helper, Job};
 use super::step::{Stage, Step, Work};
 use super::{Context, audit, e2e, quality, watch};
-use crate::agent::Access;
+use crate::agent::{Access, Caller};
 use crate::browser::site::Site;
-use crate::check::{self, Shell};
+use crate::check::{Check, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::error::Error;
 use crate::model::{Attempt, Evidence, Reason, Status, TestId};
 use crate::process::{self, Fault, Worker};
-use crate::project::guard::{Actor, Guard};
-use crate::project::snapshot;
 use crate::project::store::RunFolder;
 use crate::text;
 
@@ -28,8 +26,8 @@ pub struct StepExecutor<'a> {
     pub changes: &'a ChangeSet,
     pub steps: &'a [Step],
     pub folder: &'a RunFolder,
-    pub guard: &'a Guard,
-    /// Of each failure, by its step.
+    pub caller: Option<&'a Caller<'a>>,
+    /// The signature of each step's failure.
     pub signatures: RefCell<HashMap<TestId, Signature>>,
 }
 
@@ -68,7 +66,7 @@ impl Executor for StepExecutor<'_> {
                 (quality::measure(context, &site, &self.changes.paths()).await?, String::new())
             }
             Work::Audit(auditor) => (
-                self.watched(auditor, audit::run(context, auditor, &site, worker, turn)).await?,
+                audit::run(context, self.caller, auditor, &site, worker, turn).await?,
                 String::new(),
             ),
             Work::OpenFindings => (
@@ -126,14 +124,14 @@ impl StepExecutor<'_> {
             ));
             command = corrected;
         }
-        let mut spec = Shell::find(root).spec(&command, root, false);
-        if let Some(url) = &site.url {
-            spec = spec.env("BASE_URL", url.origin().ascii_serialization());
-        }
-        let mut ran =
-            check::run(worker, spec, &turn.environment(), self.context.options.timeout).await?;
+        let mut env = turn.environment().to_vec();
+        env.extend(
+            site.url.iter().map(|url| ("BASE_URL", url.origin().ascii_serialization().into())),
+        );
+        let check = Check { env: &env, ..Check::new(&command, root, self.context.options.timeout) };
+        let mut ran = Shell::find(root).run(worker, &check).await?;
         ran.no_tests.take_if(|_| !matches!(stage, Stage::Unit | Stage::E2e));
-        let mut attempt = ran.attempt(&command);
+        let mut attempt = ran.attempt();
         if let Some(message) = attempt.message.as_mut().filter(|_| ran.finished.timed_out) {
             *message += "; it may be in watch mode, or need a longer --timeout";
         }
@@ -154,48 +152,32 @@ impl StepExecutor<'_> {
         let job = Job {
             skill: CRITIC,
             access: Access::Read,
-            brief,
+            brief: &brief,
             format: findings::FORMAT,
             images: &[],
             environment: &turn.environment(),
+            run: Some(turn.run),
         };
-        let heard = self.watched(critic, critic.call(self.context, worker, &job)).await?;
+        let (attempt, message, log) = critic.call(self.context, self.caller, worker, &job).await?;
         let gate = if site.url.is_some() { Severity::Critical } else { Severity::High };
-        let mut found = findings::read(&heard.message);
+        let mut found = findings::read(&message);
         // Only a recheck of an audit can resolve a finding.
         found.iter_mut().flatten().for_each(|finding| finding.status = Progress::Open);
-        let attempt = match (heard.attempt.reason, found) {
-            (Some(_), _) => heard.attempt,
-            (None, Ok(found)) if critic.is_agent() => findings::judge(
-                found,
-                gate,
-                Attempt { evidence: Some(Evidence::Agent), ..heard.attempt },
-            ),
-            (None, Ok(found)) => findings::judge(found, gate, heard.attempt),
-            // Silence is no review.
-            (None, Err(why)) if critic.is_agent() || heard.message.contains("\"findings\"") => {
-                Attempt {
-                    status: Status::Failed,
-                    reason: Some(Reason::AgentError),
-                    message: Some(why),
-                    ..heard.attempt
-                }
+        let attempt = match (attempt.reason, found) {
+            (Some(_), _) => attempt,
+            (None, Ok(found)) if critic.is_agent() => {
+                findings::judge(found, gate, Attempt { evidence: Some(Evidence::Agent), ..attempt })
             }
-            (None, Err(_)) => heard.attempt,
+            (None, Ok(found)) => findings::judge(found, gate, attempt),
+            // Silence is no review.
+            (None, Err(why)) if critic.is_agent() || message.contains("\"findings\"") => Attempt {
+                status: Status::Failed,
+                reason: Some(Reason::AgentError),
+                message: Some(why),
+                ..attempt
+            },
+            (None, Err(_)) => attempt,
         };
-        Ok((attempt, heard.log))
-    }
-
-    /// An agent that only judges must leave the project as it is.
-    async fn watched<T>(
-        &self,
-        helper: &Helper,
-        work: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<T, Fault> {
-        let (result, changes) = self
-            .guard
-            .during(if helper.is_agent() { Actor::Agent } else { Actor::UserCheck }, work)
-            .await?;
-        if changes.is_empty() { result } else { Err(snapshot::changed(&changes).into()) }
+        Ok((attempt, log))
     }
 }

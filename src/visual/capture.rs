@@ -8,7 +8,7 @@ use super::LONG;
 use crate::browser::load::Suites;
 use crate::browser::site::Site;
 use crate::browser::{Player, Seat, Settings};
-use crate::check::{self, Shell};
+use crate::check::{Check, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::files::write;
 use crate::model::{Attempt, TestIndex};
@@ -16,7 +16,7 @@ use crate::process::{Fault, Worker};
 use crate::project::Project;
 use crate::text;
 
-pub enum Camera {
+pub enum Photographer {
     Browser(Suites, Settings),
     /// A command that is given `BASE_URL` and `SCREENSHOT_DIR`.
     Command(String),
@@ -29,18 +29,20 @@ pub struct Shots {
     pub failure: Option<Attempt>,
     /// Why the pictures may not show what the test is about.
     pub doubts: Option<String>,
+    /// An earlier try at taking them failed.
+    pub was_retried: bool,
 }
 
-pub struct Capture<'a> {
+pub struct ShotExecutor<'a> {
     pub project: &'a Project,
-    pub camera: &'a Camera,
+    pub photographer: &'a Photographer,
     pub site: &'a Site,
     /// This tree's own folder, which is new.
     pub folder: PathBuf,
     pub shots: RefCell<HashMap<TestIndex, Shots>>,
 }
 
-impl Executor for Capture<'_> {
+impl Executor for ShotExecutor<'_> {
     type Slot = (Seat, Worker);
 
     async fn attempt(
@@ -50,8 +52,8 @@ impl Executor for Capture<'_> {
     ) -> Result<Outcome, Fault> {
         let folder = self.folder.join(crate::browser::attempt_folder(turn));
         let (mut pictures, base) = (Vec::new(), self.site.url.as_ref());
-        let (attempt, stop) = match self.camera {
-            Camera::Browser(suites, settings) => {
+        let (attempt, stop) = match self.photographer {
+            Photographer::Browser(suites, settings) => {
                 let played = Player { settings, base }.play(seat, suites.case(turn.test)).await?;
                 for (name, picture) in &played.checkpoints {
                     let path = folder.join(format!("checkpoint-{}.png", text::file_name(name)));
@@ -60,19 +62,27 @@ impl Executor for Capture<'_> {
                 }
                 played.record(self.project, &folder)
             }
-            Camera::Command(command) => {
+            Photographer::Command(command) => {
                 std::fs::create_dir_all(&folder)
                     .map_err(|cause| crate::error::Error::cannot_write(&folder, &cause))?;
-                let spec = Shell::find(&self.project.root).spec(command, &self.project.root, false);
-                let url = base.map_or("", |url| url.as_str().trim_end_matches('/'));
-                let spec = spec.env("BASE_URL", url).env("SCREENSHOT_DIR", &folder);
-                let ran = check::run(worker, spec, &turn.environment(), LONG).await?;
+                let (root, url) =
+                    (&self.project.root, base.map_or("", |url| url.as_str().trim_end_matches('/')));
+                let own = [("BASE_URL", url.into()), ("SCREENSHOT_DIR", folder.clone().into())];
+                let env = [&turn.environment()[..], &own].concat();
+                let ran = Shell::find(root)
+                    .run(worker, &Check { env: &env, ..Check::new(command, root, LONG) })
+                    .await?;
                 pictures = pictures_in(&folder);
-                (ran.attempt(command), None)
+                (ran.attempt(), None)
             }
         };
         let failure = Some(attempt.clone()).filter(|attempt| !attempt.status.is_pass());
-        let shots = Shots { pictures, failure, doubts: attempt.notes.clone() };
+        let shots = Shots {
+            pictures,
+            failure,
+            doubts: attempt.notes.clone(),
+            was_retried: turn.number > 1,
+        };
         self.shots.borrow_mut().insert(turn.test.index, shots);
         Ok(Outcome { attempt, stop: stop.or(self.site.require_alive().err()) })
     }

@@ -6,29 +6,25 @@ use std::path::{Path, PathBuf};
 use super::approvals::Approvals;
 use super::capture::Shots;
 use super::{LONG, judge};
-use crate::agent::{Access, Agent, Request};
+use crate::agent::{Access, Caller, Request};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::error::{Error, Result};
 use crate::files::write;
-use crate::model::{
-    Attempt, Checkpoint, Evaluation, Evidence, Judge, Reason, Status, TestIndex, Usage,
-};
+use crate::model::{Attempt, Checkpoint, Evaluation, Evidence, Judge, Reason, Status, TestIndex};
 use crate::process::{Fault, Worker};
-use crate::project::guard::{Actor, Guard};
-use crate::project::{Project, snapshot};
+use crate::project::Project;
 use crate::{image, text};
 
 const MOST_EXCERPTS: usize = 6;
 
 pub struct Evaluator<'a> {
     pub project: &'a Project,
-    /// With its skill.
-    pub agent: Option<(&'a Agent, String)>,
-    pub guard: &'a Guard,
+    /// The judge, and the instructions that it is given.
+    pub agent: Option<(&'a Caller<'a>, String)>,
     pub approvals: &'a Approvals,
     pub intents: &'a HashMap<TestIndex, String>,
     pub summary: &'a str,
-    /// Base and current.
+    /// The pictures of the base, and of the working tree.
     pub shots: &'a [HashMap<TestIndex, Shots>; 2],
     /// Why the base has no pictures at all.
     pub base_error: Option<&'a Error>,
@@ -80,7 +76,7 @@ impl Executor for Evaluator<'_> {
         attempt.message = worst.map(|_| lines.join("\n"));
         attempt.evidence =
             Some(if by_agent && worst.is_none() { Evidence::Agent } else { Evidence::Check });
-        Ok(attempt.into())
+        Ok(Attempt { retried_capture: current.was_retried, ..attempt }.into())
     }
 }
 
@@ -183,7 +179,7 @@ impl Evaluator<'_> {
 
     async fn ask(
         &self,
-        (agent, skill): &(&Agent, String),
+        (caller, skill): &(&Caller<'_>, String),
         worker: &mut Worker,
         turn: &Turn<'_>,
         checkpoint: &Checkpoint,
@@ -199,20 +195,13 @@ impl Evaluator<'_> {
             &checkpoint.diff_metrics.clone().unwrap_or_default(),
         );
         let request = Request {
-            prompt: &prompt,
-            access: Access::Read,
-            timeout: LONG,
             environment: &turn.environment(),
             images,
+            run: Some(turn.run),
+            ..Request::new(&turn.test.id.0, &prompt, Access::Read, LONG)
         };
-        let (reply, changes) =
-            self.guard.during(Actor::Agent, agent.call(worker, &request)).await?;
-        if !changes.is_empty() {
-            return Err(snapshot::changed(&changes).into());
-        }
-        let reply = reply?;
-        (attempt.agent_calls, attempt.agent_exit_code) = (attempt.agent_calls + 1, reply.exit_code);
-        attempt.usage = Usage::sum(attempt.usage, reply.usage);
+        let reply = caller.ask(worker, &request).await?.unless_changed()?;
+        reply.record(attempt);
         Ok(match reply.said.message(LONG) {
             Ok(message) => {
                 judge::evaluate(message, &prompt, self.project.config.visual.auto_pass.0, saw_all)

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::approvals::{self, Approvals};
-use super::capture::{Camera, Capture, Shots};
+use super::capture::{Photographer, ShotExecutor, Shots};
 use super::evaluate::Evaluator;
-use super::trees::{self, Trees};
+use super::trees::Trees;
 use super::work::Work;
 use super::{LONG, judge};
-use crate::agent::{self, Agent, prompt};
+use crate::agent::{self, Agent, Caller, prompt};
 use crate::browser::site::Site;
-use crate::check::{self, Shell};
+use crate::check::{Check, Shell};
 use crate::engine::{self, Policy, Run, signals};
 use crate::error::{Error, Exit, Result};
 use crate::files;
@@ -21,6 +21,7 @@ use crate::project::Project;
 use crate::project::guard::Guard;
 use crate::project::snapshot::{self, Scope};
 use crate::project::store::{RunFolder, Store};
+use crate::project::worktree::Worktree;
 use crate::run;
 use crate::{browser, console, text};
 
@@ -65,9 +66,10 @@ struct Machine<'a> {
     options: &'a Options,
     trees: Trees,
     work: Work,
-    guard: Guard,
+    caller: Option<Caller<'a>>,
+    worktree: Worktree<'a>,
     approvals: Approvals,
-    folder: RunFolder,
+    folder: &'a RunFolder,
     run: Option<Run>,
     shots: [HashMap<TestIndex, Shots>; 2],
     base_error: Option<Error>,
@@ -77,7 +79,8 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let trees = Trees::find(project, &options.base_branch).await?;
     let (store, outputs) = (Store::of(project), options.browser.outputs(project));
     let _lock = store.lock("visual", "the visual tests")?;
-    trees::clean_up(project, false).await?;
+    let worktree = Worktree::named(project, "base");
+    worktree.remove(false).await?;
     let approvals = Approvals::load(project)?;
     let specs = files::resolve(&project.root.join(&project.config.visual.specs));
     let mut inputs =
@@ -96,22 +99,33 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let is_skipped = changed.is_empty() && !options.force;
     let camera =
         if options.agent.is_some() { Some(snapshot::Camera::new(scope).await?) } else { None };
-    let guard = Guard::new(&project.root, camera);
-    let work = if is_skipped {
-        Work::default()
+    let (guard, folder) = (Guard::new(&project.root, camera), &store.open_run(RunId::new())?);
+    let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
+    let planned = if is_skipped {
+        Ok(Work::default())
     } else {
-        Work::plan(project, options, &changed, &guard).await?
+        Work::plan(project, options, &changed, caller.as_ref()).await
     };
-    if work.selected.is_empty() && options.browser.selection.shard.is_none() {
+    let spent = caller.as_ref().map(Caller::spent).unwrap_or_default();
+    let (work, unplanned) = match planned {
+        Ok(work) => (work, None),
+        // Calls that were paid for are recorded, in a run that stops at once.
+        Err(error) if spent.calls > 0 => (Work::default(), Some(error)),
+        Err(error) => {
+            files::write::remove_tree(&folder.path);
+            return Err(error);
+        }
+    };
+    if work.selected.is_empty() && options.browser.selection.shard.is_none() && unplanned.is_none()
+    {
         console::say("No changes detected, skipping tests");
     }
 
-    let folder = store.open_run(RunId::new())?;
     let mut results = Results {
         agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
         shard: options.browser.selection.shard,
         commits: Some(trees.commits.clone()),
-        browser: if let Some(Camera::Browser(_, settings)) = &work.camera {
+        browser: if let Some(Photographer::Browser(_, settings)) = &work.photographer {
             Some(settings.brand.to_string())
         } else {
             None
@@ -123,13 +137,26 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
             work.hash.clone(),
         )
     };
-    work.calls.iter().for_each(|call| results.charge(call));
+    results.set_cost(spent);
     let all: Vec<_> = work.all.iter().collect();
     results.enrol(&all, &work.selected.iter().collect::<Vec<_>>());
-    let run = Some(run::open(&folder, &outputs, results, &all, Vec::new())?);
+    let run = run::open(folder, &outputs, results, &all, Vec::new())?;
+    unplanned.into_iter().for_each(|error| run.stop(error));
+    let run = Some(run);
     let (shots, base_error) = Default::default();
-    let mut machine =
-        Machine { project, options, trees, work, guard, approvals, folder, run, shots, base_error };
+    let mut machine = Machine {
+        project,
+        options,
+        trees,
+        work,
+        caller,
+        worktree,
+        approvals,
+        folder,
+        run,
+        shots,
+        base_error,
+    };
     let mut state = State::Setup;
     loop {
         tracing::debug!(?state);
@@ -145,7 +172,7 @@ impl Machine<'_> {
     async fn advance(&mut self, state: State) -> State {
         let next = match state {
             State::Setup if self.work.selected.is_empty() => Ok(State::StoreResults),
-            State::Setup => signals::or_interrupted(self.trees.add_worktree(self.project))
+            State::Setup => signals::or_interrupted(self.worktree.add(&self.trees.commits.base))
                 .await
                 .map(State::ExecuteBase),
             State::ExecuteBase(dir) => match self.capture(Side::Base, &dir).await {
@@ -163,7 +190,7 @@ impl Machine<'_> {
             State::CompareAndEvaluate => self.evaluate().await.map(|()| State::StoreResults),
             State::StoreResults => Ok(State::Cleanup(self.store())),
             State::Cleanup(exit) => {
-                Ok(match (exit, trees::clean_up(self.project, self.options.keep_worktrees).await) {
+                Ok(match (exit, self.worktree.remove(self.options.keep_worktrees).await) {
                     (Ok(exit), Ok(())) => State::Complete(exit),
                     (Err(error), _) | (_, Err(error)) => State::Failed(error),
                 })
@@ -186,26 +213,24 @@ impl Machine<'_> {
 
     /// Serves one tree and photographs it.
     async fn capture(&mut self, side: Side, dir: &Path) -> Result<()> {
-        let Some(camera) = &self.work.camera else { return Ok(()) };
+        let Some(photographer) = &self.work.photographer else { return Ok(()) };
         let (name, commit) = (side.name(), self.trees.commits.pair()[side as usize]);
         console::say(format_args!("Capturing the {name} tree at {commit:.10}"));
         process::settle().await;
         let site = signals::or_interrupted(self.serve(side, dir)).await?;
-        let capture = Capture {
+        let capture = ShotExecutor {
             project: self.project,
-            camera,
+            photographer,
             site: &site,
             folder: self.pictures().join(name),
             shots: Default::default(),
         };
         // The engine schedules and retries the captures, but only a whole test is reported.
-        let blank =
-            Results::new(Kind::VisualTests, self.folder.id.clone(), String::new(), String::new());
-        let quiet = Run::start(blank, Vec::new())?;
+        let captures = Run::unreported(Kind::VisualTests, self.folder.id.clone())?;
         let policy = Policy { fail_fast: false, ..self.options.browser.policy };
-        engine::dispatch(&quiet, &capture, &self.tests(), policy).await;
+        engine::dispatch(&captures, &capture, &self.tests(), policy).await;
         self.shots[side as usize] = capture.shots.take();
-        quiet.finish(false).1.map(drop)
+        captures.finish(false).1.map(drop)
     }
 
     async fn serve(&self, side: Side, dir: &Path) -> Result<Site> {
@@ -213,8 +238,7 @@ impl Machine<'_> {
         if let Some(setup) =
             self.project.config.visual.setup.as_ref().filter(|_| side == Side::Base)
         {
-            let ran = check::run(&mut Worker::default(), shell.spec(setup, dir, false), &[], LONG)
-                .await?;
+            let ran = shell.run(&mut Worker::default(), &Check::new(setup, dir, LONG)).await?;
             if !ran.finished.succeeded() {
                 let output = text::indent(&ran.output.end(20), "  | ");
                 return Err(Error::blocked(format!("`{setup}` {}\n{output}", ran.finished.ending))
@@ -222,7 +246,7 @@ impl Machine<'_> {
             }
         }
         Site::serve(
-            shell.spec(&self.options.serve, dir, false),
+            shell.server(&self.options.serve, dir),
             None,
             self.options.browser.browser.serve_timeout,
         )
@@ -238,8 +262,7 @@ impl Machine<'_> {
         let skill = prompt::skill(self.project, "judge-visual-change", judge::SKILL)?;
         let evaluator = Evaluator {
             project: self.project,
-            agent: self.options.agent.as_ref().map(|agent| (agent, skill)),
-            guard: &self.guard,
+            agent: self.caller.as_ref().map(|caller| (caller, skill)),
             approvals: &self.approvals,
             intents: &self.work.intents,
             summary: &self.trees.summary,
@@ -261,7 +284,11 @@ impl Machine<'_> {
     }
 
     fn store(&mut self) -> Result<Exit> {
-        let (results, exit) = self.run.take().expect("results are stored once").finish(false);
+        let (results, exit) = self
+            .run
+            .take()
+            .expect("results are stored once")
+            .finish(self.options.browser.fail_on_flaky);
         if results
             .results
             .values()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::LONG;
 use crate::agent::prompt::{self, Prompt};
-use crate::agent::{Access, Agent, Request, answer};
+use crate::agent::{Access, Caller, Request, answer};
 use crate::browser::load::Suites;
 use crate::browser::suite::Action;
 use crate::console;
@@ -15,10 +15,9 @@ use crate::error::{Code, Error, Result};
 use crate::files::json::Document;
 use crate::files::read;
 use crate::files::write::{self, Durability};
-use crate::model::{Attempt, TestIndex};
+use crate::model::TestIndex;
 use crate::process::Worker;
-use crate::project::guard::{Actor, Guard};
-use crate::project::{Project, snapshot};
+use crate::project::Project;
 use crate::text::{self, pattern};
 
 const SAVED: &str = "suite.json";
@@ -30,8 +29,6 @@ const SKILL: &str = include_str!("prompts/write-suite.md");
 pub struct Specs {
     pub suites: Suites,
     pub sources: HashMap<TestIndex, Source>,
-    /// The agent calls that it took to write them.
-    pub calls: Vec<Attempt>,
 }
 
 #[derive(Clone)]
@@ -53,27 +50,25 @@ pub fn markdown(folder: &Path) -> Result<Vec<(PathBuf, String)>> {
 }
 
 /// Loads every spec, first having the agent write the suites that are missing or out of date.
-pub async fn load(
-    project: &Project,
-    folder: &Path,
-    agent: Option<&Agent>,
-    guard: &Guard,
-) -> Result<Specs> {
+pub async fn load(project: &Project, folder: &Path, caller: Option<&Caller<'_>>) -> Result<Specs> {
     let (mut specs, mut sources) = (Specs::default(), HashMap::new());
     crate::browser::load::warn_of_nested(folder, &[]);
     for (spec, intent) in markdown(folder)? {
         let (saved, hash) = (spec.with_extension(SAVED), text::hash(intent.trim()));
         if Document::optional(&saved)?.is_none_or(|suite| suite.value["specHash"] != *hash) {
-            let agent = agent.ok_or_else(|| {
+            let caller = caller.ok_or_else(|| {
                 Error::invalid(format!(
                     "{} has no saved suite for its present text",
                     text::path(&spec)
                 ))
                 .hint(format!("Run once with an agent, and commit {}.", text::path(&saved)))
             })?;
-            console::say(format_args!("Asking {} to write {}", agent.name, text::path(&saved)));
-            let mut suite =
-                write_suite(project, agent, guard, &spec, &intent, &mut specs.calls).await?;
+            console::say(format_args!(
+                "Asking {} to write {}",
+                caller.agent.name,
+                text::path(&saved)
+            ));
+            let mut suite = write_suite(project, caller, &spec, &intent).await?;
             suite["specHash"] = hash.into();
             write::json(&saved, Durability::Synced, &suite)?;
         }
@@ -99,11 +94,9 @@ pub async fn load(
 
 async fn write_suite(
     project: &Project,
-    agent: &Agent,
-    guard: &Guard,
+    caller: &Caller<'_>,
     spec: &Path,
     intent: &str,
-    calls: &mut Vec<Attempt>,
 ) -> Result<Value> {
     let (skill, mut worker, mut fault) =
         (prompt::skill(project, "write-visual-suite", SKILL)?, Worker::default(), String::new());
@@ -112,20 +105,9 @@ async fn write_suite(
             .data("The spec", intent)
             .data("What was wrong with your last answer", &fault);
         let prompt = prompt.section("Your answer", FORMAT).text();
-        let request = Request {
-            prompt: &prompt,
-            access: Access::Read,
-            timeout: LONG,
-            environment: &[],
-            images: &[],
-        };
-        let (reply, changes) =
-            guard.during(Actor::Agent, agent.call(&mut worker, &request)).await?;
-        if !changes.is_empty() {
-            return Err(snapshot::changed(&changes));
-        }
-        let reply = reply?;
-        calls.push(Attempt { agent_calls: 1, usage: reply.usage, ..Attempt::default() });
+        let subject = text::path(spec);
+        let request = Request::new(&subject, &prompt, Access::Read, LONG);
+        let reply = caller.ask(&mut worker, &request).await?.unless_changed()?;
         let message = reply.said.message(LONG).map_err(|(_, why)| Error::blocked(why))?;
         match suite_from(answer::without_echo(message, &prompt), spec, intent) {
             Ok(suite) => return Ok(suite),

@@ -3,26 +3,23 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::capture::Camera;
+use super::capture::Photographer;
 use super::{Options, specs};
-use crate::agent::Agent;
+use crate::agent::{Agent, Caller};
 use crate::browser::{self, Settings};
 use crate::error::Result;
 use crate::files;
-use crate::model::{Attempt, Test, TestId, TestIndex};
+use crate::model::{Test, TestId, TestIndex};
 use crate::project::Project;
-use crate::project::guard::Guard;
 use crate::text;
 
 #[derive(Default)]
 pub struct Work {
-    pub camera: Option<Camera>,
+    pub photographer: Option<Photographer>,
     pub all: Vec<Test>,
     pub selected: Vec<Test>,
     pub intents: HashMap<TestIndex, String>,
     pub hash: String,
-    /// The agent calls that wrote suites.
-    pub calls: Vec<Attempt>,
 }
 
 impl Work {
@@ -31,7 +28,7 @@ impl Work {
         project: &Project,
         options: &Options,
         changed: &[&PathBuf],
-        guard: &Guard,
+        caller: Option<&Caller<'_>>,
     ) -> Result<Self> {
         let config = &project.config.visual;
         let folder = files::resolve(&project.root.join(&config.specs));
@@ -41,7 +38,7 @@ impl Work {
         }
         let settings = Settings::of(&options.browser.browser, &project.root)?;
         let settings = Settings { masks: config.masks.clone(), ..settings };
-        let specs = specs::load(project, &folder, options.agent.as_ref(), guard).await?;
+        let specs = specs::load(project, &folder, caller).await?;
         let is_spec = |path: &&PathBuf| {
             path.parent() == Some(&folder)
                 && path.extension().is_some_and(|end| end == "md" || end == "json")
@@ -62,8 +59,8 @@ impl Work {
                 .map(|(test, source)| (test, source.intent))
                 .collect(),
             hash: specs.suites.hash.clone(),
-            calls: specs.calls,
-            camera: Some(Camera::Browser(specs.suites, settings)),
+
+            photographer: Some(Photographer::Browser(specs.suites, settings)),
         })
     }
 
@@ -76,12 +73,11 @@ impl Work {
         };
         let specs: Vec<_> = specs::markdown(folder)?.into_iter().map(|(_, text)| text).collect();
         Ok(Self {
-            camera: Some(Camera::Command(command.into())),
+            photographer: Some(Photographer::Command(command.into())),
             selected: options.browser.select(&[&test], |_| &[])?.into_iter().cloned().collect(),
             intents: [(test.index, specs.join("\n\n"))].into(),
             all: vec![test],
             hash: text::hash(command),
-            calls: Vec::new(),
         })
     }
 }

@@ -27,6 +27,7 @@ fn missing_empty_broken_and_oversized_files() {
     for path in [STATE, PLAN] {
         assert_refused(path, None, &["does not exist", "nvst "]);
         assert_refused(path, Some(b"{\n\"caf\xe9\": 1}"), &[":2:", "Save the file as UTF-8"]);
+        assert_refused(path, Some(b"{\0}\0"), &[":1:", "Save the file as UTF-8"]);
         assert_all_refused(
             path,
             &[

@@ -30,28 +30,44 @@ const KEYS: [&str; 8] = [
     "serial",
 ];
 
+/// A kind of file that can be read as a plan.
+struct PlanFormat {
+    matches: fn(&Path) -> bool,
+    /// Converts the file's text to the JSON plan.
+    read: fn(&Path, String) -> Result<Document>,
+    is_draft: bool,
+}
+
+/// The first format that matches is used.
+const FORMATS: [PlanFormat; 2] = [
+    PlanFormat { matches: is_markdown, read: from_markdown, is_draft: true },
+    PlanFormat { matches: |_| true, read: Document::parse, is_draft: false },
+];
+
 pub fn load(path: &Path, root: &Path) -> Result<Plan> {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_markdown = extension == "md" || extension == "markdown";
-    let document = if is_markdown { markdown(path)? } else { Document::optional(path)? };
-    let document = document.ok_or_else(|| {
+    let source = read::optional(path)?.ok_or_else(|| {
         read::missing(path).hint(
             "Write the plan there, such as {\"automatedTests\": [\"npm test\"]}, or make it from a \
              Markdown plan with `nvst approve test-plan`.",
         )
     })?;
+    let format = FORMATS.iter().find(|format| (format.matches)(path)).expect("the last matches");
+    let document = (format.read)(path, source)?;
     let mut plan = from_document(&document, path, root)?;
-    plan.is_draft = is_markdown;
+    plan.is_draft = format.is_draft;
     restore_expected(&mut plan);
     Ok(plan)
 }
 
-/// A Markdown plan as the JSON one that it stands for.
-pub fn markdown(path: &Path) -> Result<Option<Document>> {
-    let Some(source) = read::optional(path)? else { return Ok(None) };
+fn is_markdown(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
+}
+
+pub fn from_markdown(path: &Path, source: String) -> Result<Document> {
     let converted = markdown::convert(&text::path(path), &source)?;
     converted.warnings.iter().for_each(console::warn);
-    Ok(Some(Document::derived(path, converted.plan)))
+    Ok(Document::derived(path, converted.plan))
 }
 
 /// The toolkit dropped expected results when it approved a plan; the Markdown still has them.

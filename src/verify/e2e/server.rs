@@ -29,7 +29,7 @@ pub async fn site(context: &Context<'_>, for_tests: bool) -> Result<Site> {
         _ if for_tests && (has_own_server || health.is_none()) => Ok(Site::default()),
         Some(dev) => {
             let spec = profile.dev_env.iter().fold(
-                Shell::find(root).spec(&dev, root, false),
+                Shell::find(root).server(&dev, root),
                 |spec, (name, value)| {
                     spec.env(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned))
                 },

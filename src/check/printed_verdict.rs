@@ -6,7 +6,7 @@ use crate::text::pattern;
 /// How to make `simple` exit with its verdict, if it only prints one.
 pub fn advice(simple: &Simple) -> Option<&'static str> {
     let after = |flags: &[&str]| simple.args().skip_while(|arg| !flags.contains(arg)).nth(1);
-    let (is_unheard, advice) = match simple.program() {
+    let (only_prints, advice) = match simple.program() {
         "node" | "bun" | "tsx" => (
             after(&["-e", "--eval"]).is_some_and(javascript_only_prints)
                 || after(&["-p", "--print"]).is_some_and(|code| compares(code) && !can_end(code)),
@@ -23,7 +23,7 @@ pub fn advice(simple: &Simple) -> Option<&'static str> {
         ),
         _ => return None,
     };
-    is_unheard.then_some(advice)
+    only_prints.then_some(advice)
 }
 
 fn javascript_only_prints(code: &str) -> bool {

@@ -4,7 +4,7 @@ use super::syntax::{self, Command, Pipeline, Simple};
 use crate::text::{self, pattern};
 
 /// The line of `stderr` that says so, if `command` exited 0 that way.
-pub fn witness(command: &str, stderr: &str) -> Option<String> {
+pub fn complaint(command: &str, stderr: &str) -> Option<String> {
     let complaints =
         pattern!(r"(?m)^(.*): (?:command not found|not found|No such file or directory).*");
     let mut complaints = complaints.captures_iter(stderr).peekable();

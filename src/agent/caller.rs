@@ -1,0 +1,113 @@
+//! The one way to call an agent: guarded, counted, and with a transcript.
+
+use std::cell::{Cell, RefCell};
+
+use super::{Access, Agent, Reply, Request, Said};
+use crate::error::Error;
+use crate::model::Cost;
+use crate::process::{Capture, Fault, Worker};
+use crate::project::guard::{Actor, Guard};
+use crate::project::snapshot::{self, Change};
+use crate::project::store::RunFolder;
+use crate::text;
+
+const TRANSCRIPTS: &str = "transcripts";
+/// An agent that breaks on this many subjects in a row is not asked again.
+const BREAKS_ALLOWED: usize = 3;
+
+/// Makes all the agent calls of one command.
+pub struct Caller<'a> {
+    pub agent: &'a Agent,
+    guard: &'a Guard,
+    folder: &'a RunFolder,
+    spent: Cell<Cost>,
+    /// How many transcripts the folder held already, as it does when a run is resumed.
+    earlier_calls: u64,
+    /// The subjects of the calls that have broken since one last worked.
+    broken_on: RefCell<Vec<String>>,
+    given_up: RefCell<Option<Error>>,
+}
+
+/// The result of a call. The project's changes are known even if the worker died.
+pub struct Asked {
+    pub reply: Result<Reply, Fault>,
+    pub changes: Vec<Change>,
+}
+
+impl Asked {
+    /// The reply, or an error that stops the run if the project changed.
+    pub fn unless_changed(self) -> Result<Reply, Fault> {
+        if self.changes.is_empty() {
+            self.reply
+        } else {
+            Err(snapshot::changed(&self.changes).into())
+        }
+    }
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(agent: &'a Agent, guard: &'a Guard, folder: &'a RunFolder) -> Self {
+        let earlier_calls =
+            folder.path.join(TRANSCRIPTS).read_dir().map_or(0, Iterator::count) as u64;
+        let (spent, broken_on, given_up) = Default::default();
+        Self { agent, guard, folder, spent, earlier_calls, broken_on, given_up }
+    }
+
+    pub fn spent(&self) -> Cost {
+        self.spent.get()
+    }
+
+    /// Why the agent is no longer asked, if it is not.
+    pub fn given_up(&self) -> Option<Error> {
+        self.given_up.borrow().clone()
+    }
+
+    pub async fn ask(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Asked, Fault> {
+        if let Some(error) = self.given_up() {
+            return Ok(Asked { reply: Ok(Reply::not_asked(&error)), changes: Vec::new() });
+        }
+        let call = self.call(worker, request);
+        let (reply, changes) = match request.access {
+            Access::Edit => (call.await, Vec::new()),
+            Access::Read | Access::Shell => self.guard.during(Actor::Agent, call).await?,
+        };
+        reply.iter().for_each(|reply| self.track_breaks(request, &reply.said));
+        Ok(Asked { reply, changes })
+    }
+
+    async fn call(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Reply, Fault> {
+        let spec = self.agent.spec(request, worker.scratch()?)?;
+        let number = self.earlier_calls + self.spent().calls + 1;
+        let name = format!("{TRANSCRIPTS}/{number}-{}.log", text::slug(request.subject));
+        let prompt = format!("=== prompt\n{}\n", text::safe(request.prompt));
+        // The call is on record before it starts, so that no crash or signal can hide it.
+        self.folder.keep(&name, prompt.as_bytes())?;
+        self.charge(request, Cost { calls: 1, usage: None });
+
+        let mut output = Capture::default();
+        let reply = self.agent.call(worker, &spec, &mut output).await;
+        if let Ok(Reply { usage: usage @ Some(_), .. }) = reply {
+            self.charge(request, Cost { calls: 0, usage });
+        }
+        let log = format!("=== agent {}\n{}", self.agent.name, output.log());
+        self.folder.keep(&name, (prompt + &log).as_bytes())?;
+        Ok(Reply { log, ..reply? })
+    }
+
+    fn charge(&self, request: &Request<'_>, cost: Cost) {
+        self.spent.set(self.spent() + cost);
+        request.run.inspect(|run| run.charge(cost));
+    }
+
+    fn track_breaks(&self, request: &Request<'_>, said: &Said) {
+        let mut broken_on = self.broken_on.borrow_mut();
+        let Said::Broke(said) = said else { return broken_on.clear() };
+        if !broken_on.iter().any(|subject| subject == request.subject) {
+            broken_on.push(request.subject.into());
+        }
+        if broken_on.len() >= BREAKS_ALLOWED && !request.will_retry {
+            let why = format!("the agent broke on {BREAKS_ALLOWED} tests in a row: {said}");
+            self.given_up.replace(Some(Error::blocked(why)));
+        }
+    }
+}

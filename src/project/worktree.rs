@@ -1,0 +1,103 @@
+//! A checkout of another commit, outside the project.
+
+use std::path::{Path, PathBuf};
+
+use super::Project;
+use super::git::Git;
+use super::store::Store;
+use crate::error::{Error, Result};
+use crate::files::{read, write};
+use crate::model::Revision;
+use crate::text::{self, pattern};
+use crate::{console, process};
+
+const PREFIX: &str = "nvst-base-";
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
+
+pub struct Worktree<'a> {
+    root: &'a Path,
+    /// A file that holds the worktree's path until it is removed, so that a killed run's is found.
+    marker: PathBuf,
+}
+
+impl<'a> Worktree<'a> {
+    /// Each command has a `name` of its own, and holds its lock while it uses the worktree.
+    pub fn named(project: &'a Project, name: &str) -> Self {
+        Self {
+            root: &project.root,
+            marker: Store::of(project).path().join(format!("{name}-worktree")),
+        }
+    }
+
+    /// Checks out `commit`, and returns the project's folder in the checkout.
+    pub async fn add(&self, commit: &Revision) -> Result<PathBuf> {
+        // Outside the project, no file watcher, test runner or workspace takes it in.
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir();
+        let path =
+            folder.map_err(|cause| Error::cannot_write(&std::env::temp_dir(), &cause))?.keep();
+        let (to, mut git) = (path.to_string_lossy(), Git::require(self.root, "")?);
+        write::text(&self.marker, &to)?;
+        git.must(&["-c", NO_HOOKS, "worktree", "add", "--quiet", "--detach", &to, &commit.0])
+            .await?;
+        let top = git.top().await?;
+        add_submodules(&top, &path).await?;
+        Ok(path.join(self.root.strip_prefix(&top).unwrap_or(Path::new(""))))
+    }
+
+    /// Removes this run's worktree or a killed run's. With `keep`, it is left to the user instead.
+    pub async fn remove(&self, keep: bool) -> Result<()> {
+        let is_ours = |path: &String| {
+            Path::new(path)
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
+        };
+        let Some(path) = read::optional(&self.marker)?.filter(is_ours) else { return Ok(()) };
+        if keep {
+            console::say(format_args!(
+                "The base worktree is kept. Remove it with: git worktree remove --force {}",
+                text::shell_word(&path)
+            ));
+        } else {
+            // A server that is still shutting down could write into it again.
+            process::settle().await;
+            write::remove_tree(path.as_ref());
+            if let Some(mut git) = Git::at(self.root) {
+                git.line(&["worktree", "remove", "--force", "--force", &path]).await?;
+            }
+        }
+        write::discard(&self.marker);
+        Ok(())
+    }
+}
+
+/// Fills in the base's submodules from the user's own copies, which needs no network.
+async fn add_submodules(own: &Path, base: &Path) -> Result<()> {
+    let mut trees = vec![(own.to_owned(), base.to_owned())];
+    while let Some((own, base)) = trees.pop() {
+        if !base.join(".gitmodules").exists() {
+            continue;
+        }
+        let mut git = Git::require(&base, "")?;
+        let listing = git.must(&["ls-files", "--stage", "-z"]).await?;
+        for entry in String::from_utf8_lossy(&listing).split('\0') {
+            let Some(link) = pattern!(r"(?s)^160000 (\w+) 0\t(.+)").captures(entry) else {
+                continue;
+            };
+            let (from, to) = (own.join(&link[2]), base.join(&link[2]));
+            let [source, target] = [&from, &to].map(|path| path.to_string_lossy().into_owned());
+            let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--", &source, &target];
+            let check_out = ["-C", &target, "-c", NO_HOOKS, "checkout", "--quiet", &link[1]];
+            if git.line(&clone).await?.is_some() && git.line(&check_out).await?.is_some() {
+                trees.push((from, to));
+            } else {
+                // So that `setup` can fetch it.
+                write::remove_tree(&to);
+                let name = text::path(&from);
+                console::warn(format!(
+                    "the base lacks the submodule {name}: its commit is not here"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
