@@ -4,7 +4,6 @@ use std::io::{IsTerminal, Read};
 
 use serde_json::{Value, json};
 
-use super::{Options, verify};
 use crate::console;
 use crate::error::{Exit, Result};
 use crate::files::{read, write};
@@ -15,7 +14,7 @@ const TRIES: u64 = 3;
 /// To an agent, this code means "do not stop yet".
 const SEND_BACK: Exit = Exit::Usage;
 
-pub async fn hook(project: &Project, options: &mut Options) -> Result<Exit> {
+pub async fn answer(project: &Project, verify: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     let mut input = String::new();
     if !std::io::stdin().is_terminal() {
         let _ = std::io::stdin().take(1 << 20).read_to_string(&mut input);
@@ -27,7 +26,7 @@ pub async fn hook(project: &Project, options: &mut Options) -> Result<Exit> {
     let goes_on = last["session"] == input["session_id"] && input["stop_hook_active"] != false;
     let tries = if goes_on { last["tries"].as_u64().unwrap_or(0) } else { 0 };
 
-    let exit = verify(project, options).await.unwrap_or_else(|error| {
+    let exit = verify.await.unwrap_or_else(|error| {
         console::report(&error);
         error.exit
     });

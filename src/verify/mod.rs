@@ -1,103 +1,26 @@
 //! `nvst verify`: works out which checks a change needs, says why, and runs them.
 
-mod activity;
-mod audit;
-mod changes;
-mod choices;
-mod classes;
-mod commands;
-mod contract;
-mod debt;
-mod e2e;
-mod findings;
-mod fix;
-mod flow;
-mod helper;
+mod changed;
+mod context;
 mod hook;
-mod profile;
-mod quality;
-mod queue;
-mod resolve;
-mod routes;
-mod rules;
-mod schedule;
-mod shared_file;
-mod show;
-mod skips;
-mod step;
-mod watch;
-mod work;
+mod needs;
+mod running;
+mod shared;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-pub use activity::Activity;
-pub use e2e::{BrowserScope, DeviceScope};
-pub use hook::hook;
+pub use context::{BrowserScope, DeviceScope, Options};
+pub use needs::activity::Activity;
 
-use crate::agent::Agent;
-use crate::config::Target;
 use crate::error::{Exit, Result};
 use crate::project::Project;
-use crate::text::Timeout;
-use changes::ChangeSet;
-use profile::Profile;
-use resolve::Plan;
-use rules::Rules;
+use context::Context;
+use running::choices::Next;
+use running::{flow, show, skips};
 
-pub struct Options {
-    pub agent: Option<Agent>,
-    pub base: Option<String>,
-    pub files: Vec<PathBuf>,
-    pub rules: Option<PathBuf>,
-    pub dry_run: bool,
-    pub json: bool,
-    pub full: bool,
-    pub skip: Vec<Activity>,
-    pub fix: bool,
-    pub write_tests: bool,
-    pub complete: bool,
-    pub browsers: Option<BrowserScope>,
-    pub devices: Option<DeviceScope>,
-    pub audit: bool,
-    pub recheck: bool,
-    /// A coding agent is the caller: no menu, and no log lines.
-    pub hook: bool,
-    /// For each step.
-    pub timeout: Timeout,
-    pub reports: Vec<Target>,
-}
-
-/// Every input, read and found valid.
-pub struct Context<'a> {
-    project: &'a Project,
-    options: &'a Options,
-    profile: Profile,
-    rules: Rules,
-    debt: debt::Debt,
-    state: shared_file::SharedFile,
-}
-
-impl Context<'_> {
-    fn root(&self) -> &Path {
-        &self.project.root
-    }
-
-    fn plan(&self, changes: &ChangeSet) -> Plan {
-        let mut plan =
-            resolve::resolve(&changes.files, &self.rules, &self.debt.live, self.profile.has_ui);
-        plan.widen(&self.profile.always_include, self.options.full.then_some(&self.rules));
-        plan
-    }
-}
-
-/// How a run ends.
-enum Next {
-    Exit(Exit),
-    /// The user has had end-to-end tests written, and wants them run.
-    RunQueue,
-    /// The quality checks have failed. The user wants a run with the fixer, or one without them.
-    Fix,
-    SkipQuality,
+/// Runs `verify` as a coding agent's Stop hook.
+pub async fn hook(project: &Project, options: &mut Options) -> Result<Exit> {
+    hook::answer(project, verify(project, options)).await
 }
 
 pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
@@ -112,16 +35,11 @@ pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
 }
 
 async fn once(project: &Project, options: &Options) -> Result<Next> {
-    let root = &project.root;
-    let context = Context {
-        project,
-        options,
-        profile: Profile::load(root)?,
-        rules: Rules::load(root, options.rules.as_deref())?,
-        debt: debt::Debt::load(root)?,
-        state: shared_file::SharedFile::state(root)?,
-    };
-    let changes = changes::find(&context).await?;
+    let context = Context::load(project, options)?;
+    let default_branch = context.profile.default_branch.as_deref();
+    let changes =
+        changed::find(&context.scope(), &options.files, options.base.as_deref(), default_branch)
+            .await?;
     let mut plan = context.plan(&changes);
     skips::check(&context, &plan)?;
     if options.dry_run {

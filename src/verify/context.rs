@@ -1,0 +1,106 @@
+//! The flags and the files that a run of `verify` starts from.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::changed::ChangeSet;
+use super::needs::activity::Activity;
+use super::needs::resolve::{self, Needs};
+use super::needs::rules::Rules;
+use super::shared::debt::{self, Debt};
+use super::shared::profile::Profile;
+use super::shared::shared_file::{self, SharedFile};
+use crate::agent::Agent;
+use crate::config::Target;
+use crate::error::Result;
+use crate::project::Project;
+use crate::project::snapshot::Scope;
+use crate::run::Outputs;
+use crate::text::Timeout;
+
+pub const AUDIT_FOLDER: &str = ".tmp/visual-audit";
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum BrowserScope {
+    ChromiumOnly,
+    AllMajor,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum DeviceScope {
+    DesktopOnly,
+    #[serde(rename = "desktop+mobile")]
+    #[value(name = "desktop+mobile")]
+    DesktopAndMobile,
+}
+
+pub struct Options {
+    pub agent: Option<Agent>,
+    pub base: Option<String>,
+    pub files: Vec<PathBuf>,
+    pub rules: Option<PathBuf>,
+    pub dry_run: bool,
+    pub json: bool,
+    pub full: bool,
+    pub skip: Vec<Activity>,
+    pub fix: bool,
+    pub write_tests: bool,
+    pub complete: bool,
+    pub browsers: Option<BrowserScope>,
+    pub devices: Option<DeviceScope>,
+    pub audit: bool,
+    pub recheck: bool,
+    /// A coding agent is the caller: no menu, and no log lines.
+    pub hook: bool,
+    /// For each step.
+    pub timeout: Timeout,
+    pub reports: Vec<Target>,
+}
+
+/// Every input, read and found valid.
+pub struct Context<'a> {
+    pub project: &'a Project,
+    pub options: &'a Options,
+    pub profile: Profile,
+    pub rules: Rules,
+    pub debt: Debt,
+    pub state: SharedFile,
+}
+
+impl<'a> Context<'a> {
+    pub fn load(project: &'a Project, options: &'a Options) -> Result<Self> {
+        let root = &project.root;
+        let (profile, rules) = (Profile::load(root)?, Rules::load(root, options.rules.as_deref())?);
+        Ok(Self {
+            project,
+            options,
+            profile,
+            rules,
+            debt: Debt::load(root)?,
+            state: SharedFile::state(root)?,
+        })
+    }
+
+    /// The files that count: all but our own output and the files that we share with other tools.
+    pub fn scope(&self) -> Scope {
+        let mut never = Outputs::new(self.project, &self.options.reports).paths();
+        never.extend(
+            [shared_file::STATE, debt::PATH, AUDIT_FOLDER].map(|path| self.root().join(path)),
+        );
+        Scope { root: self.root().into(), always: Vec::new(), never }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.project.root
+    }
+
+    pub fn plan(&self, changes: &ChangeSet) -> Needs {
+        let mut plan =
+            resolve::resolve(&changes.files, &self.rules, &self.debt.live, self.profile.has_ui);
+        plan.widen(&self.profile.always_include, self.options.full.then_some(&self.rules));
+        plan
+    }
+}

@@ -1,0 +1,101 @@
+//! The commands of the fixed steps: those that the project names, else those that it seems to have.
+
+use std::path::Path;
+
+use crate::console;
+use crate::project::detect::{Projects, Task};
+use crate::project::package::Package;
+use crate::text::{self, pattern};
+use crate::verify::changed::classes;
+use crate::verify::shared::profile::Profile;
+
+fn each(profile: &Profile, task: Task, projects: &Projects<'_>) -> Vec<String> {
+    let named = match task {
+        Task::Typecheck => &profile.typecheck,
+        Task::Lint => &profile.lint,
+        Task::Test => &profile.test,
+    };
+    named.clone().map_or_else(|| projects.commands(task), |own| vec![own])
+}
+
+pub fn all(profile: &Profile, task: Task, projects: &Projects<'_>) -> Option<String> {
+    Some(each(profile, task, projects).join(" && ")).filter(|joined| !joined.is_empty())
+}
+
+/// Says so where a pass would tell nothing of some changed programs. What a project's own
+/// commands check cannot be known.
+pub fn warn_of_unchecked(profile: &Profile, projects: &Projects<'_>, changed: &[&str]) {
+    let Profile { typecheck, lint, test, .. } = profile;
+    if [typecheck, lint, test].iter().any(|named| named.is_some()) {
+        return;
+    }
+    let unchecked = projects.unchecked(changed);
+    if !unchecked.is_empty() {
+        let files = text::list(&unchecked, 10);
+        console::warn(format!(
+            "no command was found for the language of {files}; a pass may say nothing of it"
+        ));
+    }
+}
+
+/// Only the top project's first runner is used, since in the others `filter` would match nothing.
+pub fn some_tests(profile: &Profile, root: &Path, filter: &str) -> Option<String> {
+    let commands = each(profile, Task::Test, &Projects::top_only(root));
+    let command = commands.first()?;
+    let is_path = filter.contains(['/', '.']);
+    let flag = match command {
+        _ if command.starts_with("go test") => Some("-run"),
+        _ if (command.contains("pytest") || command.contains("unittest")) && !is_path => Some("-k"),
+        _ => None,
+    };
+    Some(with_arguments(command, flag.into_iter().chain([filter])))
+}
+
+/// Whether `command` could pass although `filter`, its last word, selects no test. JavaScript's
+/// runners take such a word for one more path, beside those that a package's script gives them.
+pub fn would_overlook(root: &Path, command: &str, filter: &str) -> bool {
+    let runner = pattern!(r"\b(npm|npx|pnpm|yarn|bun|node|jest|vitest|mocha|playwright)\b");
+    let before = command.strip_suffix(&*text::shell_word(filter)).unwrap_or(command);
+    let selects_by_name =
+        pattern!(r"\s(-t|-g|--grep|--test-?[Nn]ame-?[Pp]attern) $").is_match(before);
+    if !runner.is_match(before) || selects_by_name || filter.starts_with('-') {
+        return false;
+    }
+    let filter = pattern!(r"^\./|(:\d+)+$").replace_all(filter, "").to_lowercase();
+    let (regex, glob) = (regex::Regex::new(&filter).ok(), classes::glob(&filter).ok());
+    let glob = glob.map(|glob| glob.compile_matcher());
+    let mut files = ignore::WalkBuilder::new(root).require_git(false).build().flatten();
+    !files.any(|file| {
+        let path =
+            file.path().strip_prefix(root).unwrap_or(file.path()).to_string_lossy().to_lowercase();
+        pattern!(r"test|spec|e2e|\.cy\.|\.feature$").is_match(&path)
+            && (path.contains(&filter)
+                || regex.as_ref().is_some_and(|regex| regex.is_match(&path))
+                || glob.as_ref().is_some_and(|glob| glob.is_match(&path)))
+    })
+}
+
+pub fn e2e(profile: &Profile, root: &Path) -> Option<String> {
+    let script = || Package::at(root)?.run(&["test:e2e", "e2e"]);
+    let playwright = || {
+        // A generator may have written the usual config since the run began.
+        let config = profile.playwright_config.as_deref().unwrap_or("playwright.config.ts");
+        root.join(config).exists().then_some(())?;
+        // Never `npx`, which would download what is not installed.
+        let installed = root.join("node_modules/.bin/playwright").exists();
+        installed.then(|| {
+            format!("node_modules/.bin/playwright test --config {}", text::shell_word(config))
+        })
+    };
+    profile.e2e.clone().or_else(playwright).or_else(script)
+}
+
+/// Adds arguments for the program that a command ends in.
+pub fn with_arguments<'a>(command: &str, arguments: impl IntoIterator<Item = &'a str>) -> String {
+    let words: String =
+        arguments.into_iter().map(|argument| format!(" {}", text::shell_word(argument))).collect();
+    let needs_dashes = !words.is_empty()
+        && pattern!(r"(^|&& )npm [^&]*$").is_match(command)
+        && !command.contains(" -- ");
+    format!("{command}{}{words}", if needs_dashes { " --" } else { "" })
+}

@@ -1,0 +1,188 @@
+//! The helpers that edit the project: the fixer, and the generators of tests.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::e2e;
+use super::helper::{self, Helper, Job};
+use super::step::Step;
+use crate::agent::{Access, Caller};
+use crate::console;
+use crate::engine::{Run, signals};
+use crate::error::{Error, Result};
+use crate::model::Attempt;
+use crate::process::Worker;
+use crate::project::snapshot::{Camera, Change};
+use crate::text::{self, pattern};
+use crate::verify::changed::{ChangeSet, classes};
+use crate::verify::context::Context;
+use crate::verify::needs::rules;
+use crate::verify::shared::profile;
+use crate::verify::shared::queue::Queue;
+
+pub const FIXER: &str = "fixer";
+const FIXER_SKILL: &str = include_str!("prompts/fixer.md");
+const TESTER_SKILL: &str = include_str!("prompts/tester.md");
+
+/// What a failure says, without what differs between two runs of the same failure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature(String);
+
+impl Signature {
+    pub fn of(output: &str) -> Self {
+        let progress = pattern!(
+            r"^\s*(Compiling|Checking|Finished|Blocking|Downloading|Downloaded|Start at|Duration)\b"
+        );
+        let noise = pattern!(
+            r"(?x) (?:/tmp|/var/folders)/\S+ | \b0x[0-9a-f]+
+              | \b\d[\d.]*\s?(?:ms|s|sec|seconds)\b | duration_ms\S*\s[\d.]+
+              | [\d-]*T?\d\d:\d\d:[\d.]+Z?
+              | :\d+ | \(\d+(?:,\d+)?\) | \bline\ \d+ | ^[\s>]*\d+\s*\|"
+        );
+        let lines = output
+            .lines()
+            .filter(|line| !progress.is_match(line))
+            .map(|line| text::collapse(&noise.replace_all(line, "")));
+        Self(text::hash(Vec::from_iter(lines.collect::<BTreeSet<_>>()).join("\n")))
+    }
+}
+
+/// What a helper that edits the project is called with.
+#[derive(Clone, Copy)]
+pub struct Editing<'a> {
+    pub context: &'a Context<'a>,
+    pub caller: Option<&'a Caller<'a>>,
+    /// `None` once the run has ended.
+    pub run: Option<&'a Run>,
+}
+
+/// Has a helper edit the project. Returns what changed, and why the helper failed if it did.
+async fn edit(
+    Editing { context, caller, run }: Editing<'_>,
+    helper: &Helper,
+    skill: &str,
+    brief: String,
+) -> Result<(Vec<Change>, Option<String>)> {
+    signals::or_interrupted(async {
+        let mut camera = Camera::new(context.scope()).await?;
+        let before = camera.take().await?;
+        let environment =
+            Vec::from_iter(run.map(|run| ("NVST_RUN_ID", run.results().run_id.to_string().into())));
+        let job = Job {
+            skill,
+            access: Access::Edit,
+            brief: &brief,
+            format: "Say in a few lines what you changed.",
+            images: &[],
+            environment: &environment,
+            run,
+        };
+        let (attempt, message, _) =
+            helper.call(context, caller, &mut Worker::default(), &job).await?;
+        let said = attempt.output.unwrap_or_else(|| text::safe(text::tail(&message, 8, 1000)));
+        let failure = attempt
+            .message
+            .map(|why| format!("{why}\n{}", text::indent(&said, "| ")).trim().to_owned());
+        Ok((camera.take().await?.changes_since(&before), failure))
+    })
+    .await
+}
+
+fn paths(changes: &[Change]) -> Vec<String> {
+    changes.iter().filter_map(Change::path).map(str::to_owned).collect()
+}
+
+/// One try at mending a step. Returns the files that it touched, or why the loop must stop.
+pub async fn fix(
+    editing @ Editing { context, .. }: Editing<'_>,
+    fixer: &Helper,
+    step: &Step,
+    failed: &Attempt,
+    changes: &ChangeSet,
+) -> Result<Result<Vec<String>, String>> {
+    let (number, failure) = (step.fixes + 1, format!("{}: {}", step.id, step.cause()));
+    console::say(format_args!("Fix {number} of {} for {failure}", context.profile.max_fixes));
+    let brief = format!(
+        "{}\nfailing: {}\ncommand: {}\nlog: {}\nfiles: {}\noutput:\n{}\n",
+        helper::context_block(context, Some((number, &failure))),
+        json!([&step.id]),
+        json!(failed.command),
+        json!(failed.log),
+        json!(changes.paths()),
+        failed.output.as_deref().unwrap_or_default(),
+    );
+    let (edits, broke) = edit(editing, fixer, FIXER_SKILL, brief).await?;
+    let touched = paths(&edits);
+    let needs_review = |path: &&String| {
+        let config = pattern!(
+            r"(?x) (^|/) (\.agents/ | tsconfig | \.eslint | [^/]*\.config\.
+              | (package\.json | Cargo\.toml | pyproject\.toml | Makefile) $)"
+        );
+        classes::looks_like_test(path)
+            || config.is_match(path)
+            || *path == rules::PATH
+            || profile::PATHS.contains(&path.as_str())
+    };
+    if let suspect @ [_, ..] = &touched.iter().filter(needs_review).collect::<Vec<_>>()[..] {
+        console::warn(format!(
+            "the fix edited tests, rules or configuration; look it over: {}",
+            text::list(suspect, 20)
+        ));
+    }
+    Ok(match broke {
+        Some(why) => Err(format!("the fixer failed: {why}")),
+        None if touched.is_empty() => Err("the fixer changed nothing".into()),
+        None => Ok(touched),
+    })
+}
+
+/// Has each of `testers` write tests. Returns all that they touched; new tests go into the queue.
+pub async fn generate(
+    editing @ Editing { context, .. }: Editing<'_>,
+    queue: Queue,
+    testers: &[&str],
+    changes: &ChangeSet,
+) -> Result<Vec<String>> {
+    let mut touched = Vec::new();
+    for name in testers {
+        let tester = Helper::find(context, name).map_err(|why| {
+            Error::blocked(format!("there is nobody to write tests as {name}")).hint(why)
+        })?;
+        if queue == Queue::E2e {
+            e2e::ensure_config(&context.profile, context.root())?;
+        }
+        console::say(text::safe(&format!("Asking {name} to write tests")));
+        let (edits, broke) =
+            edit(editing, &tester, TESTER_SKILL, helper::brief(context, changes, None)).await?;
+        let is_new = |change: &&Change| matches!(change, Change::New(_));
+        let mut new = paths(&edits.iter().filter(is_new).cloned().collect::<Vec<_>>());
+        new.retain(|path| classes::looks_like_test(path));
+        if !new.is_empty() {
+            console::say(text::safe(&format!("New tests: {}", text::list(&new, 20))));
+            queue.add_generated(&context.state, &new)?;
+        }
+        touched.extend(paths(&edits));
+        broke.map_or(Ok(()), |why| Err(Error::blocked(format!("{name} failed: {why}"))))?;
+    }
+    Ok(touched)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Signature;
+
+    #[test]
+    fn a_signature_ignores_times_lines_paths_and_order_but_not_the_message() {
+        let first =
+            Signature::of("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 4\n 3 | sum()");
+        assert_eq!(
+            first,
+            Signature::of("expected 5, got 4\nFAIL a (7 ms)\n at /tmp/y2/a.js:14:1\n14 | sum()")
+        );
+        assert_ne!(
+            first,
+            Signature::of("FAIL a (12 ms)\n at /tmp/x1/a.js:3:9\nexpected 5, got 6\n 3 | sum()")
+        );
+    }
+}

@@ -1,0 +1,404 @@
+//! Runs the steps in order on the engine, and starts again from the first after each edit.
+
+use std::collections::HashMap;
+
+use super::choices::{self, Next};
+use super::contract::{Contract, ContractKind};
+use super::fix::{self, Editing, Signature};
+use super::helper::Helper;
+use super::step::{Stage, Standing, Step};
+use super::work::StepExecutor;
+use super::{commands, e2e, schedule, show};
+use crate::agent::{self, Agent, Caller};
+use crate::engine::{self, Policy, Run};
+use crate::error::{Error, Exit, Result};
+use crate::files::json::Document;
+use crate::model::{Kind, NotRunReason, Reason, Results, RunId, Test, TestId, TestIndex};
+use crate::project::detect::Projects;
+use crate::project::guard::Guard;
+use crate::project::snapshot::Camera;
+use crate::project::store::{RunFolder, Store};
+use crate::run::{self, Outputs};
+use crate::verify::changed::ChangeSet;
+use crate::verify::context::Context;
+use crate::verify::needs::activity::Activity;
+use crate::verify::needs::resolve::Needs;
+use crate::verify::needs::rules;
+use crate::verify::shared::queue::{self, Queue};
+use crate::verify::shared::{debt, profile, shared_file};
+use crate::{console, text};
+
+const CRITICS_AT_ONCE: usize = 8;
+
+struct Flow<'a> {
+    context: &'a Context<'a>,
+    changes: ChangeSet,
+    plan: Needs,
+    contract: Option<Contract>,
+    steps: Vec<Step>,
+    /// Every step that there has been, each with the place in the results that it first got.
+    tests: Vec<Test>,
+    /// The signature of each step's last failure.
+    signatures: HashMap<TestId, Signature>,
+    generated: Vec<Queue>,
+    caller: Option<&'a Caller<'a>>,
+    folder: &'a RunFolder,
+}
+
+pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Result<Next> {
+    let (project, options) = (context.project, context.options);
+    let contract = Contract::load(context, &changes, &plan)?;
+    // A broken manifest would quietly lose the commands in it.
+    Document::optional(&context.root().join("package.json"))?;
+    options.agent.as_ref().map(Agent::locate).transpose()?;
+    let (store, mut outputs) = (Store::of(project), Outputs::new(project, &options.reports));
+    outputs.log_lines = !options.json && !options.hook;
+    let inputs = [
+        shared_file::STATE,
+        debt::PATH,
+        rules::PATH,
+        profile::PATHS[0],
+        profile::PATHS[1],
+        "package.json",
+    ];
+    let inputs = inputs.iter().map(|path| context.root().join(path)).chain([project.config_file()]);
+    outputs.probe(
+        &inputs.chain(options.rules.as_deref().map(crate::files::resolve)).collect::<Vec<_>>(),
+    )?;
+    let _lock = store.lock("verify", "nvst verify")?;
+    show::plan(context, &changes, &plan);
+    let projects = Projects::concerned(context.root(), &changes.paths());
+    commands::warn_of_unchecked(&context.profile, &projects, &changes.paths());
+
+    let camera =
+        if options.agent.is_some() { Some(Camera::new(context.scope()).await?) } else { None };
+    let (guard, folder) = (Guard::new(context.root(), camera), &store.open_run(RunId::new())?);
+    let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
+    let (steps, tests, signatures, generated) = Default::default();
+    let mut flow = Flow {
+        context,
+        changes,
+        plan,
+        contract,
+        steps,
+        tests,
+        signatures,
+        generated,
+        caller: caller.as_ref(),
+        folder,
+    };
+    flow.rebuild(&projects);
+    let mut results = Results {
+        agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
+        ..Results::new(
+            Kind::Verify,
+            flow.folder.id.clone(),
+            "verify".into(),
+            flow.changes.fingerprint(context.root()),
+        )
+    };
+    let tests: Vec<_> = flow.tests.iter().collect();
+    results.enrol(&tests, &tests);
+    let run = run::open(folder, &outputs, results, &tests, Vec::new())?;
+    for outcome in [flow.drive(&run).await, flow.wrap_up(&run)] {
+        outcome.err().into_iter().for_each(|error| run.stop(error));
+    }
+    let (mut results, exit) =
+        run.finish_with(if flow.failure().is_some() { Exit::Failed } else { Exit::Passed });
+    show::outcome(context, &flow.changes, &flow.plan, &flow.steps, &results)?;
+    match exit {
+        Ok(Exit::Passed) => {
+            let next = choices::offer(flow.editing(None), &flow.changes).await;
+            if let Some(spent) =
+                flow.caller.map(Caller::spent).filter(|spent| spent.calls > results.cost().calls)
+            {
+                results.set_cost(spent);
+                run::amend_cost(folder, &outputs, &results)?;
+            }
+            next
+        }
+        Ok(_) if flow.failure().is_some_and(|at| flow.steps[at].stage == Stage::Quality) => {
+            choices::after_quality(context, &flow.plan).await
+        }
+        other => other.map(Next::Exit),
+    }
+}
+
+impl Flow<'_> {
+    fn rebuild(&mut self, projects: &Projects<'_>) {
+        let old = std::mem::replace(
+            &mut self.steps,
+            schedule::build(self.context, projects, &self.plan, self.contract.as_ref()),
+        );
+        for step in &mut self.steps {
+            if let Some(old) = old.iter().find(|old| old.id == step.id) {
+                step.fixes = old.fixes;
+                // Taking a check away is no way to mend it.
+                step.is_required |= old.is_required || (old.work.is_ok() && step.work.is_err());
+            }
+            if !self.tests.iter().any(|test| test.id == step.id) {
+                let test = Test::new(TestIndex(self.tests.len() + 1), step.id.clone());
+                let serial = !matches!(step.stage, Stage::Critics | Stage::Advice);
+                self.tests.push(Test { serial, ..test });
+            }
+        }
+    }
+
+    fn editing<'a>(&'a self, run: Option<&'a Run>) -> Editing<'a> {
+        Editing { context: self.context, caller: self.caller, run }
+    }
+
+    fn test(&self, step: &Step) -> &Test {
+        self.tests.iter().find(|test| test.id == step.id).expect("every step has a test")
+    }
+
+    /// The first step whose failure stops the run.
+    fn failure(&self) -> Option<usize> {
+        self.steps.iter().position(Step::stops_run)
+    }
+
+    /// Tests are written also for a step that is put off, or has nothing to run yet.
+    fn next_stage(&self) -> Option<Stage> {
+        let is_due = |step: &&Step| {
+            step.standing == Standing::NotReached
+                || (step.standing != Standing::Skipped && self.unwritten(step.stage).is_some())
+        };
+        self.steps.iter().find(is_due).map(|step| step.stage)
+    }
+
+    /// The queue whose tests `--write-tests` has yet to have written for this stage.
+    fn unwritten(&self, stage: Stage) -> Option<Queue> {
+        let queue = [(Stage::Unit, Queue::Unit), (Stage::E2e, Queue::E2e)]
+            .into_iter()
+            .find(|(own, _)| *own == stage)?
+            .1;
+        (self.context.options.write_tests
+            && self.context.profile.auto_generate
+            && !self.generated.contains(&queue))
+        .then_some(queue)
+    }
+
+    async fn drive(&mut self, run: &Run) -> Result<()> {
+        e2e::store_preferences(self.context)?;
+        // The fingerprint that the run began with.
+        let mut checked = run.results().plan_hash.clone();
+        while let Some(stage) = self.next_stage() {
+            let mut touched = self.generate(run, stage).await?;
+            if touched.is_empty() {
+                let repeated = self.run_stage(run, stage).await?;
+                match self.failure() {
+                    _ if run.is_stopped() => break,
+                    None => continue,
+                    Some(at) => match self.mend(run, at, &repeated).await? {
+                        Some(files) => touched = files,
+                        None => break,
+                    },
+                }
+            }
+            self.changes.grow(&self.context.scope(), &touched).await?;
+            self.plan = self.context.plan(&self.changes);
+            self.rebuild(&Projects::concerned(self.context.root(), &self.changes.paths()));
+            checked = self.changes.fingerprint(self.context.root());
+        }
+        // Only a warning, since a lint command may well reformat them.
+        if checked != self.changes.fingerprint(self.context.root()) {
+            console::warn(
+                "the changed files were edited during the run; earlier steps saw other code",
+            );
+        }
+        Ok(())
+    }
+
+    /// With `--write-tests`, has tests written before their stage first runs.
+    async fn generate(&mut self, run: &Run, stage: Stage) -> Result<Vec<String>> {
+        let Some(queue) = self.unwritten(stage) else { return Ok(Vec::new()) };
+        let testers = if queue == Queue::Unit {
+            self.plan.unit.iter().map(String::as_str).collect()
+        } else {
+            vec![choices::GENERATOR]
+        };
+        self.generated.push(queue);
+        fix::generate(self.editing(Some(run)), queue, &testers, &self.changes).await
+    }
+
+    /// Returns the steps that failed just as they did the last time.
+    async fn run_stage(&mut self, run: &Run, stage: Stage) -> Result<Vec<TestId>> {
+        let is_due = |step: &Step| step.is(stage, Standing::NotReached);
+        let tests: Vec<Test> = self
+            .steps
+            .iter()
+            .filter(|step| is_due(step))
+            .map(|step| self.test(step).clone())
+            .collect();
+
+        let Self { context, ref changes, ref steps, folder, caller, .. } = *self;
+        let executor = StepExecutor {
+            context,
+            changes,
+            steps,
+            folder,
+            caller,
+            signatures: Default::default(),
+        };
+        let policy = Policy {
+            retries: 0,
+            passes: 1,
+            workers: CRITICS_AT_ONCE,
+            fail_fast: false,
+            afresh: true,
+        };
+        let mut last =
+            engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
+
+        // The queue is done only once the quality checks that follow its tests have passed too.
+        let is_gated = self.steps.iter().any(|step| step.is(Stage::Quality, Standing::NotReached));
+        let has_e2e = self.steps.iter().any(|step| step.is(Stage::E2e, Standing::Passed));
+        let (mut signatures, mut repeated) = (executor.signatures.take(), Vec::new());
+        for (step, test) in self.steps.iter_mut().filter(|step| is_due(step)).zip(&tests) {
+            let Some(attempt) = last.remove(&test.index) else {
+                // What it needed was not there; the run's error says what.
+                (step.standing, step.work) = (Standing::NotRun, Err("the run was stopped".into()));
+                continue;
+            };
+            step.standing =
+                if attempt.status.is_pass() { Standing::Passed } else { Standing::Failed };
+            step.failure = attempt.message;
+            if let Some(now) = signatures.remove(&step.id).filter(|_| !attempt.status.is_pass())
+                && self.signatures.insert(step.id.clone(), now.clone()) == Some(now)
+            {
+                repeated.push(step.id.clone());
+            }
+            let (state, passed) = (&self.context.state, step.standing == Standing::Passed);
+            match step.activity {
+                // A run that a criterion's pattern narrows says nothing of the whole queue.
+                _ if step.id.0 != step.activity.name() => {}
+                Activity::Unit => Queue::Unit.record_run(state, passed)?,
+                Activity::E2e if passed && is_gated => {}
+                Activity::Quality if !has_e2e => {}
+                Activity::E2e | Activity::Quality => Queue::E2e.record_run(state, passed)?,
+                _ => {}
+            }
+        }
+        self.record_contract(None)?;
+        Ok(repeated)
+    }
+
+    /// One turn of the fix loop. Returns the files that the fixer touched, or `None` to stop.
+    async fn mend(
+        &mut self,
+        run: &Run,
+        at: usize,
+        repeated: &[TestId],
+    ) -> Result<Option<Vec<String>>> {
+        let (context, step) = (self.context, &self.steps[at]);
+        let failed =
+            run.results().attempts(self.test(step).index).last().cloned().unwrap_or_default();
+        if !context.options.fix
+            || matches!(failed.reason, Some(Reason::AgentError | Reason::AgentTimeout))
+        {
+            return Ok(None);
+        }
+        let outcome = match Helper::find(context, fix::FIXER) {
+            Err(why) => {
+                console::warn(format!("there is no fixer: {why}"));
+                return Ok(None);
+            }
+            Ok(_) if repeated.contains(&step.id) => Err("the same failure came twice".into()),
+            Ok(_) if step.fixes >= context.profile.max_fixes => {
+                Err(format!("{} did not mend it", text::count(step.fixes as usize, "attempt")))
+            }
+            Ok(fixer) => {
+                let outcome =
+                    fix::fix(self.editing(Some(run)), &fixer, step, &failed, &self.changes).await?;
+                self.steps[at].fixes += 1;
+                outcome
+            }
+        };
+        if let Err(why) = &outcome {
+            console::say(text::safe(&format!("The fix loop stops: {why}")));
+            self.record_debt(&self.steps[at], "The fix loop gave up")?;
+        }
+        Ok(outcome.ok())
+    }
+
+    fn record_debt(&self, step: &Step, why: &str) -> Result<()> {
+        let (queue, files) = match step.stage {
+            Stage::Unit => (Queue::Unit, self.plan.unit_files()),
+            Stage::E2e => (Queue::E2e, self.plan.e2e_areas.clone()),
+            _ => return Ok(()),
+        };
+        let failure = debt::Failure {
+            queue,
+            why: format!("{why}: {}", step.id),
+            fingerprint: self.changes.fingerprint(self.context.root()),
+            has_e2e: commands::e2e(&self.context.profile, self.context.root()).is_some(),
+        };
+        self.context.debt.record(&files, &failure)
+    }
+
+    fn record_contract(&self, verified: Option<bool>) -> Result<()> {
+        let record = |contract: &Contract| {
+            contract.record(
+                self.context,
+                &self.steps,
+                &self.changes.fingerprint(self.context.root()),
+                verified,
+            )
+        };
+        self.contract.as_ref().map_or(Ok(()), record)
+    }
+
+    /// Records what did not run, and refuses to call the change verified if too little did.
+    fn wrap_up(&self, run: &Run) -> Result<()> {
+        for step in &self.steps {
+            let reason = match step.standing {
+                Standing::Passed | Standing::Failed => continue,
+                Standing::NotRun => NotRunReason::Unavailable,
+                Standing::NotReached => NotRunReason::Stopped,
+                Standing::Skipped => NotRunReason::NotSelected,
+                Standing::Deferred => NotRunReason::Deferred,
+            };
+            // A pass from before a fix does not hold for the code as it is now.
+            run.withdraw(self.test(step), reason);
+            if step.standing == Standing::Skipped {
+                self.record_debt(step, "Bypassed")?;
+            } else if step.is(Stage::E2e, Standing::Deferred) {
+                queue::defer(
+                    &self.context.state,
+                    &self.plan.e2e_areas,
+                    queue::in_prd(&self.context.state),
+                )?;
+            }
+        }
+        let sufficient = self.require_enough(run);
+        self.record_contract(Some(
+            sufficient.is_ok() && !run.is_stopped() && self.failure().is_none(),
+        ))?;
+        sufficient
+    }
+
+    fn require_enough(&self, run: &Run) -> Result<()> {
+        let lacking =
+            self.steps.iter().find(|step| step.is_required && step.standing == Standing::NotRun);
+        match lacking {
+            _ if run.is_stopped() || self.failure().is_some() => Ok(()),
+            Some(step) => Err(Error::blocked(format!(
+                "not verified: {} is required, but was {}",
+                step.id,
+                step.cause()
+            ))),
+            None if self.steps.iter().any(|step| step.standing == Standing::Passed) => Ok(()),
+            None if self
+                .contract
+                .as_ref()
+                .is_some_and(|contract| contract.kind == ContractKind::Advisory) =>
+            {
+                Err(Error::blocked(
+                    "unverified: the contract is advisory, so a person must review the change",
+                ))
+            }
+            None => Err(Error::blocked("not verified: no step could be run")
+                .hint("Name the project's checks under `commands` in docs/project.json.")),
+        }
+    }
+}

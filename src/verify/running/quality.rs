@@ -1,0 +1,131 @@
+//! The quality checks: accessibility, layout shift, paint times and how much a page has changed.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::findings::{self, Finding, Progress, Severity};
+use super::helper::Helper;
+use super::routes;
+use super::step::Work;
+use crate::browser::site::Site;
+use crate::browser::{Seat, Settings, Visit};
+use crate::error::Result;
+use crate::files::{read, write};
+use crate::model::{Attempt, Evidence};
+use crate::project::store::Store;
+use crate::verify::context::Context;
+use crate::verify::needs::activity::Activity;
+use crate::{image, text};
+
+const AXE: &str = "node_modules/axe-core/axe.min.js";
+const MEASURE: &str = include_str!("measure.js");
+
+/// A measure, the least value that is a finding, its severity, and what to do. Worst first.
+const LIMITS: [(&str, f64, Severity, &str); 6] = [
+    ("cls", 0.25, Severity::Critical, "Reserve space for what loads late."),
+    ("cls", 0.1, Severity::Medium, "Reserve space for what loads late."),
+    (
+        "changed-percent",
+        5.0,
+        Severity::Medium,
+        "Check that this is meant; `nvst execute visual-tests` shows it.",
+    ),
+    ("fcp", 2500.0, Severity::Medium, "Send less that blocks the first paint."),
+    ("lcp", 4000.0, Severity::Medium, "Load the largest element sooner."),
+    ("tti", 5000.0, Severity::Medium, "Break up long scripts."),
+];
+
+pub fn work(context: &Context<'_>) -> Result<Work, String> {
+    if context.profile.activities.contains_key(Activity::Quality.name()) {
+        return Helper::find(context, Activity::Quality.name()).map(Work::Critic);
+    }
+    if !context.root().join(AXE).exists() {
+        return Err("axe-core is not installed in the project".into());
+    }
+    Settings::of(&context.project.config.browser, context.root())
+        .map(|_| Work::Measure)
+        .map_err(|error| error.message)
+}
+
+pub async fn measure(context: &Context<'_>, site: &Site, changed: &[&str]) -> Result<Attempt> {
+    let settings = Settings::of(&context.project.config.browser, context.root())?;
+    let axe = read::optional(&context.root().join(AXE))?.unwrap_or_default();
+    let (mut seat, mut found) = (Seat::default(), Vec::new());
+    for route in routes::list(
+        &context.profile,
+        context.root(),
+        (!context.options.complete).then_some(changed),
+    ) {
+        let mut visit = Visit::open(&mut seat, &settings, site, &route).await?;
+        let picture = visit.picture().await?;
+        let mut measures =
+            visit.eval(&format!("(() => {{ {axe}\n; return ({MEASURE})() }})()")).await?;
+        visit.close(&mut seat).await;
+        let last = Store::of(context.project)
+            .path()
+            .join(format!("quality/{}.png", text::file_name(&route)));
+        measures["changed-percent"] = json!(replace_picture(&last, &picture)?);
+        found.extend(assess(&route, &measures));
+    }
+    Ok(findings::judge(
+        found,
+        Severity::Critical,
+        Attempt { evidence: Some(Evidence::Check), ..Attempt::default() },
+    ))
+}
+
+/// Stores a page's picture. Returns the percentage that differs from the one that it replaces.
+fn replace_picture(path: &Path, picture: &[u8]) -> Result<Option<f64>> {
+    let fresh = path.with_extension("new");
+    write::bytes(&fresh, picture)?;
+    let options = image::Options { threshold: image::THRESHOLD, include_aa: false, align: true };
+    let changed = image::compare(path, &fresh, options)
+        .ok()
+        .map(|comparison| comparison.difference.pixel_diff_percent);
+    write::discard(&fresh);
+    write::bytes(path, picture).map(|()| changed)
+}
+
+fn assess(route: &str, measures: &Value) -> Vec<Finding> {
+    let finding = |severity, check: &str, impact: String, fix: String| Finding {
+        severity,
+        page: route.into(),
+        impact,
+        fix,
+        status: Progress::Open,
+        rest: [("check".into(), check.into())].into_iter().collect(),
+    };
+    let mut found: Vec<Finding> = Vec::new();
+    for (name, limit, severity, fix) in LIMITS {
+        if let Some(value) = measures[name].as_f64().filter(|value| *value >= limit)
+            && found.last().is_none_or(|last| last.text("check") != Some(name))
+        {
+            found.push(finding(
+                severity,
+                name,
+                format!("{name} is {value:.2}, against a limit of {limit}."),
+                fix.into(),
+            ));
+        }
+    }
+    for fault in measures["faults"].as_array().into_iter().flatten() {
+        let field = |key: &str| fault[key].as_str().unwrap_or_default();
+        let severity = [
+            ("critical", Severity::Critical),
+            ("serious", Severity::High),
+            ("moderate", Severity::Medium),
+        ];
+        let severity = severity
+            .into_iter()
+            .find(|(impact, _)| *impact == field("impact"))
+            .map_or(Severity::Low, |found| found.1);
+        found.push(finding(
+            severity,
+            "accessibility",
+            format!("{} at {}.", field("id"), field("at")),
+            format!("{}.", field("help")),
+        ));
+    }
+    found
+}

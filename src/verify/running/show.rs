@@ -1,0 +1,183 @@
+//! The plan with its reasons, and what came of it: for people, or as JSON.
+
+use serde_json::{Value, json};
+
+use super::step::{Stage, Standing, Step};
+use super::{audit, choices, skips};
+use crate::error::Result;
+use crate::model::{Results, Revision};
+use crate::verify::changed::{ChangeSet, classes};
+use crate::verify::context::Context;
+use crate::verify::needs::activity::Activity;
+use crate::verify::needs::resolve::{Cause, Needs};
+use crate::verify::shared::queue::Queue;
+use crate::{console, text};
+
+const SHOWN_REASONS: usize = 3;
+
+fn as_json(context: &Context<'_>, changes: &ChangeSet, plan: &Needs) -> Value {
+    #[derive(serde::Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Shown<'a> {
+        base: &'a Option<Revision>,
+        rules: &'a str,
+        changed_files: Vec<&'a str>,
+        #[serde(flatten)]
+        plan: &'a Needs,
+    }
+    json!(Shown {
+        base: &changes.base,
+        rules: &context.rules.name,
+        changed_files: changes.paths(),
+        plan
+    })
+}
+
+pub fn plan(context: &Context<'_>, changes: &ChangeSet, plan: &Needs) {
+    if context.options.dry_run && context.options.json {
+        return console::print(as_json(context, changes, plan));
+    }
+    let (paths, commit) =
+        (changes.paths(), changes.base.iter().map(|base| format!(" ({base:.10})")));
+    let mut lines = vec![
+        format!(
+            "Base: {}{}. Rules: {}.",
+            changes.label,
+            commit.collect::<String>(),
+            context.rules.name
+        ),
+        format!("{}: {}", text::count(paths.len(), "changed file"), text::list(&paths, 10)),
+        "typecheck, lint: always".into(),
+    ];
+    let mut entry = |label: String, name: &str| {
+        lines.push(label);
+        let reasons = plan.reasons.get(name).into_iter().flatten();
+        lines.extend(
+            reasons.clone().take(SHOWN_REASONS).map(|reason| format!("    {}", describe(reason))),
+        );
+        lines.extend(
+            reasons
+                .count()
+                .checked_sub(SHOWN_REASONS + 1)
+                .map(|more| format!("    and {} more", more + 1)),
+        );
+    };
+    entry(
+        format!("unit-test: {}", if plan.run_unit { "yes" } else { "no" }),
+        Activity::Unit.name(),
+    );
+    for (kind, names) in
+        [("tester", &plan.unit), ("critic", &plan.critics), ("quality", &plan.quality)]
+    {
+        names.iter().for_each(|name| entry(format!("{kind}: {name}"), name));
+    }
+    entry(format!("e2e: {}", json!(plan.e2e).as_str().unwrap_or_default()), Activity::E2e.name());
+    let text = text::safe(&lines.join("\n"));
+    if context.options.dry_run { console::print(text) } else { console::say(text + "\n") }
+}
+
+fn describe(reason: &Cause) -> String {
+    let line = reason.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let file = reason.file.as_ref().map(|file| format!("{file}{line} by ")).unwrap_or_default();
+    let why = reason.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+    text::collapse(&format!("{file}{}{why}", text::one_line(&reason.pattern, 50)))
+}
+
+pub fn outcome(
+    context: &Context<'_>,
+    changes: &ChangeSet,
+    plan: &Needs,
+    steps: &[Step],
+    results: &Results,
+) -> Result<()> {
+    let (state, is_verified) = (context.state.current()?, results.is_green());
+    let actions = if is_verified {
+        choices::as_commands(context, &state)
+    } else {
+        ways_on(context, plan, steps)
+    };
+    let mut lines = vec![String::new()];
+    lines.extend(state["currentTask"]["description"].as_str().map(|task| format!("Task: {task}")));
+    if let Some(prd) = state["activePrd"].as_object() {
+        let field = |key: &str| prd.get(key).and_then(Value::as_str).unwrap_or("none");
+        lines.push(format!(
+            "PRD {}, story {}{}",
+            field("id"),
+            field("currentStory"),
+            if is_verified { "" } else { " (blocked)" }
+        ));
+    }
+    for step in steps {
+        let advice = if step.is(Stage::Advice, Standing::Failed) { " (only reported)" } else { "" };
+        let cause = if step.standing == Standing::Failed {
+            format!("failed: {}", step.cause())
+        } else {
+            step.cause()
+        };
+        lines.push(format!("  {:<20} {cause}{advice}", step.id));
+    }
+    let generated = ["unit", "e2e"]
+        .iter()
+        .filter_map(|queue| state["pendingTests"][queue]["generated"].as_array())
+        .map(Vec::len);
+    lines.push(format!(
+        "Generated tests: {}. Waiting for end-to-end tests: {}.",
+        generated.sum::<usize>(),
+        Queue::E2e.size(&state)
+    ));
+    if !audit::is_wanted(context)
+        && context.profile.has_ui
+        && audit::is_recommended(&changes.paths())
+    {
+        lines.push(
+            "Pages or navigation changed; a visual audit is advised: nvst verify --audit".into(),
+        );
+    }
+    let is_spec = |path: &&str| classes::is_test(path) && path.split('/').any(|part| part == "e2e");
+    let ran_e2e = |step: &Step| step.is(Stage::E2e, Standing::Passed);
+    if is_verified && changes.paths().iter().any(is_spec) && !steps.iter().any(ran_e2e) {
+        lines.push(
+            "End-to-end specs changed, but have not been run: no rule calls for them.".into(),
+        );
+    }
+    lines.push(if is_verified { "Verified." } else { "Not verified." }.into());
+    if !is_verified || !choices::is_interactive(context) {
+        lines.extend(actions.iter().map(|action| format!("Next: {action}")));
+    }
+    console::say(text::safe(&lines.join("\n")));
+
+    if context.options.json {
+        let attempts = |step: &Step| {
+            if matches!(step.standing, Standing::Passed | Standing::Failed) {
+                1 + step.fixes
+            } else {
+                0
+            }
+        };
+        let mut report = as_json(context, changes, plan);
+        let shown = |step: &Step| {
+            let Step { id, standing, .. } = step;
+            json!({"name": id, "status": standing, "attempts": attempts(step)})
+        };
+        report["steps"] = steps.iter().map(shown).collect();
+        (report["verified"], report["queued"], report["nextActions"]) =
+            (is_verified.into(), Queue::E2e.size(&state).into(), actions.into());
+        console::print(report);
+    }
+    Ok(())
+}
+
+fn ways_on(context: &Context<'_>, plan: &Needs, steps: &[Step]) -> Vec<String> {
+    // An agent that the hook sends back is to mend the failure, not bypass it.
+    let failed = steps.iter().find(|step| step.stops_run()).filter(|_| !context.options.hook);
+    let Some(Step { activity, .. }) = failed else { return Vec::new() };
+    let again = if *activity == Activity::Audit { " --audit --recheck" } else { "" };
+    let mut ways = vec![format!("nvst verify{again}")];
+    if !context.options.fix {
+        ways.push(format!("nvst verify --fix --agent {}", choices::agent_name(context)));
+    }
+    if skips::refusal(context, plan, activity).is_none() {
+        ways.push(format!("nvst verify --skip {}", text::shell_word(activity.name())));
+    }
+    ways
+}

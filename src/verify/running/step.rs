@@ -1,0 +1,88 @@
+//! One check of a run, and how it stands.
+
+use serde::Serialize;
+
+use super::helper::Helper;
+use crate::model::TestId;
+use crate::verify::needs::activity::Activity;
+
+/// The steps of one stage run together; the stages run in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Typecheck,
+    Lint,
+    Unit,
+    Critics,
+    E2e,
+    /// Quality critics, which only report.
+    Advice,
+    Quality,
+    Audit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Passed,
+    Failed,
+    NotRun,
+    NotReached,
+    Skipped,
+    Deferred,
+}
+
+crate::text::display_as_json!(Standing);
+
+#[derive(Clone)]
+pub enum Work {
+    Command(String),
+    /// A criterion's pattern that names no test, with the command that would overlook that.
+    Unmatched {
+        command: String,
+        pattern: String,
+    },
+    Critic(Helper),
+    /// The quality checks in nvst's own browser.
+    Measure,
+    Audit(Helper),
+    /// No audit is asked for, but the last one left a critical finding open.
+    OpenFindings,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    /// Its activity, and the pattern that narrows it if there is one.
+    pub id: TestId,
+    pub activity: Activity,
+    pub stage: Stage,
+    /// What it does, or why it cannot run.
+    pub work: Result<Work, String>,
+    /// If this step cannot run, verify exits 3.
+    pub is_required: bool,
+    /// The contract's criteria that it answers.
+    pub criteria: Vec<usize>,
+    pub standing: Standing,
+    pub failure: Option<String>,
+    pub fixes: u32,
+}
+
+impl Step {
+    pub fn is(&self, stage: Stage, standing: Standing) -> bool {
+        self.stage == stage && self.standing == standing
+    }
+
+    /// Whether it has failed, and is more than advice.
+    pub fn stops_run(&self) -> bool {
+        self.standing == Standing::Failed && self.stage != Stage::Advice
+    }
+
+    /// Why it has not passed.
+    pub fn cause(&self) -> String {
+        match (self.standing, &self.work) {
+            (Standing::Failed, _) => self.failure.clone().unwrap_or_default(),
+            (Standing::NotRun, Err(why)) => format!("not run: {why}"),
+            (Standing::Skipped, _) => "bypassed with --skip".into(),
+            (standing, _) => standing.to_string().replace('_', " "),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Test debt: files whose tests were bypassed or could not be mended get more checks for a while.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use jiff::civil::Date;
+use serde_json::{Value, json};
+
+use super::queue::Queue;
+use super::shared_file::{SharedFile, assign, merge, object};
+use crate::error::Result;
+use crate::files::json::{pointer_to, text_of, texts_of};
+use crate::text::Timestamp;
+use crate::verify::needs::rules::{Rule, Timing};
+
+pub const PATH: &str = "docs/test-debt.json";
+
+pub struct Debt {
+    file: SharedFile,
+    /// A rule for each hotspot that has not expired.
+    pub live: HashMap<String, Rule>,
+}
+
+fn today() -> Date {
+    jiff::tz::Offset::UTC.to_datetime(Timestamp::now().0).date()
+}
+
+/// `None` if the hotspot has no valid date.
+fn is_live(hotspot: &Value, debt: &Value) -> Option<bool> {
+    let last: Date = hotspot["lastFailure"].as_str()?.get(..10)?.parse().ok()?;
+    Some(
+        (today().duration_since(last).as_hours() / 24) as f64
+            <= debt["decayDays"].as_f64().unwrap_or(30.0),
+    )
+}
+
+impl Debt {
+    pub fn load(root: &Path) -> Result<Self> {
+        let file = SharedFile::open(root.join(PATH), json!({"hotspots": {}}))?;
+        let (document, mut live) = (&file.document, HashMap::new());
+        let hotspots = document.value["hotspots"]
+            .as_object()
+            .ok_or_else(|| document.error_at("/hotspots", "must be an object"))?;
+        for (path, hotspot) in hotspots {
+            let counted = hotspot["failureCount"].as_u64().is_some_and(|count| count > 0);
+            let Some(is_live) = is_live(hotspot, &document.value).filter(|_| counted) else {
+                let pointer = pointer_to("/hotspots", path);
+                return Err(document.error_at(
+                    &pointer,
+                    "needs a `failureCount` of 1 or more, and a `lastFailure` as YYYY-MM-DD",
+                ));
+            };
+            let (critics, reason) =
+                (texts_of(&hotspot["addedCritics"]), text_of(&hotspot["reason"]));
+            let e2e = (hotspot["forceE2E"] == true).then_some(Timing::Immediate);
+            if is_live {
+                live.insert(path.clone(), Rule { critics, e2e, reason, ..Rule::named("hotspot") });
+            }
+        }
+        Ok(Self { file, live })
+    }
+
+    /// Records `failure` against `files`, and drops the hotspots that have expired.
+    pub fn record(&self, files: &BTreeSet<String>, failure: &Failure) -> Result<()> {
+        self.file.update(|debt| {
+            let before = debt.clone();
+            let hotspots = object(debt, "hotspots");
+            if let Some(all) = hotspots.as_object_mut() {
+                all.retain(|_, hotspot| is_live(hotspot, &before) != Some(false));
+            }
+            files.iter().for_each(|path| failure.add_to(object(hotspots, path)));
+            if *debt != before {
+                debt["lastUpdated"] = json!(Timestamp::now());
+            }
+        })
+    }
+}
+
+/// Tests that were bypassed, or could not be mended.
+pub struct Failure {
+    pub queue: Queue,
+    pub why: String,
+    pub fingerprint: String,
+    pub has_e2e: bool,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Hotspot<'a> {
+    failure_count: u64,
+    last_failure: &'a str,
+    reason: &'a str,
+    #[serde(rename = "forceE2E")]
+    force_e2e: bool,
+}
+
+impl Failure {
+    /// The same change counts only once, however often it is verified.
+    fn add_to(&self, hotspot: &mut Value) {
+        let (kind, date) = (self.queue.name(), today().to_string());
+        let mut known = hotspot["failures"].as_array().into_iter().flatten();
+        if known.any(|old| old["fingerprint"] == *self.fingerprint && old["type"] == kind) {
+            return;
+        }
+        let failure_count = hotspot["failureCount"].as_u64().unwrap_or(0) + 1;
+        let force_e2e = self.has_e2e || hotspot["forceE2E"] == true;
+        assign(
+            hotspot,
+            Hotspot { failure_count, last_failure: &date, reason: &self.why, force_e2e },
+        );
+        let entry = json!({
+            "date": date,
+            "type": kind,
+            "message": self.why,
+            "fingerprint": self.fingerprint,
+        });
+        merge(hotspot, "failures", [entry]);
+    }
+}

@@ -1,0 +1,180 @@
+//! `project.json`, of which only the fields that we use must be right.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::console;
+use crate::error::Result;
+use crate::files::json::Document;
+use crate::files::{self, read};
+use crate::project::package::Package;
+use crate::text::Timeout;
+use crate::verify::needs::activity::Activity;
+
+pub const PATHS: [&str; 2] = ["docs/project.json", "project.json"];
+
+pub struct Profile {
+    pub stack: Value,
+    pub has_ui: bool,
+    pub typecheck: Option<String>,
+    pub lint: Option<String>,
+    pub test: Option<String>,
+    pub e2e: Option<String>,
+    pub dev: Option<String>,
+    pub conventions: String,
+    pub auto_commit: bool,
+    pub default_branch: Option<String>,
+    pub always_include: Vec<Activity>,
+    pub never_skip: Vec<Activity>,
+    pub quality_checks: bool,
+    pub auto_generate: bool,
+    pub activities: BTreeMap<String, String>,
+    pub max_fixes: u32,
+    pub routes: Vec<String>,
+    pub playwright_config: Option<String>,
+    pub sign_in: Option<SignIn>,
+    pub dev_port: Option<u16>,
+    pub health_check: String,
+    pub startup: Timeout,
+    pub dev_env: BTreeMap<String, Value>,
+}
+
+/// What end-to-end tests need in order to use the real login.
+pub struct SignIn {
+    pub variables: Vec<String>,
+    pub account: String,
+    pub reset: Option<String>,
+}
+
+struct Fields(Document);
+
+impl Fields {
+    fn get<T: DeserializeOwned>(&self, pointer: &str) -> Result<Option<T>> {
+        let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+        let value =
+            self.0.value.pointer(pointer).filter(|value| !value.is_null() && !is_blank(value));
+        value.map(T::deserialize).transpose().map_err(|why| {
+            self.0.error_at(pointer, why).hint("Mend this value, or remove its key.")
+        })
+    }
+
+    fn text(&self, pointers: &[&str]) -> Result<Option<String>> {
+        pointers.iter().map(|pointer| self.get(pointer)).find_map(Result::transpose).transpose()
+    }
+
+    fn sign_in(&self) -> Result<SignIn> {
+        let user = |key: &str| self.text(&[&format!("/authentication/testUser/{key}")]);
+        let (email, variable) =
+            (user("emailDefault")?, user("emailVar")?.unwrap_or_else(|| "TEST_EMAIL".into()));
+        let is_fixed = user("mode")?.is_none_or(|mode| mode != "dynamic");
+        let role = user("role")?.map(|role| format!(", with the role {role}")).unwrap_or_default();
+        Ok(SignIn {
+            account: if is_fixed {
+                format!("the test user named by {variable}{role}")
+            } else {
+                format!("users that the tests create{role}")
+            },
+            variables: user("passwordVar")?
+                .into_iter()
+                .chain((is_fixed && email.is_none()).then_some(variable))
+                .collect(),
+            reset: self.text(&[
+                "/authentication/resetCommand",
+                "/commands/resetFixtures",
+                "/commands/seed",
+            ])?,
+        })
+    }
+}
+
+impl Profile {
+    pub fn load(root: &Path) -> Result<Self> {
+        let found = PATHS
+            .iter()
+            .map(|path| Document::optional(&root.join(path)))
+            .find_map(Result::transpose)
+            .transpose()?;
+        let fields = Fields(
+            found.unwrap_or_else(|| Document::derived(PATHS[0].as_ref(), serde_json::json!({}))),
+        );
+        let value = &fields.0.value;
+        if !value.is_object() {
+            return Err(fields.0.error_at("", "it must be a JSON object"));
+        }
+        if value.pointer("/testing/rigorProfile").is_some() {
+            console::warn(format!("{}: testing.rigorProfile has no effect", fields.0.name));
+        }
+        let usual = ["ts", "js", "mjs", "cjs", "mts"]
+            .map(|extension| format!("playwright.config.{extension}"));
+        let usual = usual.into_iter().find(|name| root.join(name).exists());
+        let activities: BTreeMap<String, String> =
+            fields.get("/testing/activities")?.unwrap_or_default();
+        Ok(Self {
+            stack: value["stack"].clone(),
+            has_ui: fields
+                .get("/capabilities/ui")?
+                .unwrap_or_else(|| usual.is_some() || has_ui(root)),
+            typecheck: fields.text(&["/commands/typecheck"])?,
+            lint: fields.text(&["/commands/lint"])?,
+            test: fields.text(&["/commands/testUnit", "/commands/test"])?,
+            e2e: fields.text(&["/commands/testE2E"])?,
+            dev: fields.text(&["/commands/dev"])?,
+            conventions: fields
+                .text(&["/context/conventions"])?
+                .unwrap_or_else(|| "docs/CONVENTIONS.md".into()),
+            auto_commit: fields.get("/git/autoCommit")?.unwrap_or(true),
+            default_branch: fields
+                .text(&["/git/defaultBranch", "/git/agentWorkflow/defaultBranch"])?,
+            always_include: fields.get("/testing/alwaysInclude")?.unwrap_or_default(),
+            never_skip: fields.get("/testing/neverSkip")?.unwrap_or_default(),
+            quality_checks: fields.get("/testing/qualityChecks")?.unwrap_or(false),
+            auto_generate: fields.get("/testing/autoGenerate")?.unwrap_or(true),
+            activities: activities
+                .into_iter()
+                .filter(|(_, command)| !command.trim().is_empty())
+                .collect(),
+            max_fixes: fields.get("/testing/maxFixAttempts")?.unwrap_or(3),
+            routes: fields.get("/testing/routes")?.unwrap_or_default(),
+            playwright_config: fields
+                .text(&["/testing/e2e/configPath"])?
+                .filter(|path| path.contains("playwright"))
+                .or(usual),
+            sign_in: (fields.get("/capabilities/authentication")? == Some(true))
+                .then(|| fields.sign_in())
+                .transpose()?,
+            dev_port: fields.get("/devPort")?.or_else(|| registered_port(root)),
+            health_check: fields.text(&["/devServer/healthCheck"])?.unwrap_or_else(|| "/".into()),
+            startup: Timeout(Duration::from_millis(
+                fields.get("/devServer/startupTimeout")?.unwrap_or(30_000),
+            )),
+            dev_env: fields.get("/devServer/env")?.unwrap_or_default(),
+        })
+    }
+
+    pub fn playwright_source(&self, root: &Path) -> Option<String> {
+        read::lossy(&root.join(self.playwright_config.as_deref().unwrap_or("playwright.config.ts")))
+    }
+}
+
+fn has_ui(root: &Path) -> bool {
+    let depends = |package: Package| {
+        ["react", "vue", "svelte", "next"].iter().any(|name| package.depends_on(name))
+    };
+    ["apps/web", "src/app", "src/pages"].iter().any(|folder| root.join(folder).is_dir())
+        || Package::at(root).is_some_and(depends)
+}
+
+fn registered_port(root: &Path) -> Option<u16> {
+    let registry =
+        Document::optional(&std::env::home_dir()?.join(".config/opencode/projects.json"))
+            .ok()??
+            .value;
+    let is_ours = |entry: &&Value| {
+        entry["path"].as_str().is_some_and(|path| files::resolve(path.as_ref()) == root)
+    };
+    registry["projects"].as_array()?.iter().find(is_ours)?["devPort"].as_u64()?.try_into().ok()
+}

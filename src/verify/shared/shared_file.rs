@@ -1,0 +1,114 @@
+//! A JSON file that other tools write too. Unknown keys are kept; a broken file is not replaced.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::error::Result;
+use crate::files::json::Document;
+use crate::files::write::{self, Durability};
+use crate::text::Timestamp;
+
+pub const STATE: &str = "docs/builder-state.json";
+
+pub struct SharedFile {
+    path: PathBuf,
+    /// As it was when the run started.
+    pub document: Document,
+    /// What a new file starts with.
+    seed: Value,
+}
+
+impl SharedFile {
+    pub fn open(path: PathBuf, seed: Value) -> Result<Self> {
+        let document =
+            Document::optional(&path)?.unwrap_or_else(|| Document::derived(&path, seed.clone()));
+        if !document.value.is_object() {
+            return Err(document.error_at("", "it must be a JSON object"));
+        }
+        Ok(Self { path, document, seed })
+    }
+
+    pub fn state(root: &Path) -> Result<Self> {
+        let id = format!("nvst-{:08x}", fastrand::u32(..));
+        let seed = json!({"sessionId": id, "lastHeartbeat": Timestamp::now()});
+        let state = Self::open(root.join(STATE), seed)?;
+        // What we would write into must have the shape that we expect, or it would be lost.
+        let objects = [
+            "/pendingTests",
+            "/pendingTests/unit",
+            "/pendingTests/e2e",
+            "/pendingTests/e2e/preferences",
+            "/verificationResults",
+        ];
+        let lists = [
+            "/advisoryTasks",
+            "/pendingTests/unit/generated",
+            "/pendingTests/e2e/generated",
+            "/pendingTests/e2e/areas",
+            "/pendingTests/e2e/authSetupDebt",
+        ];
+        for (pointers, shape, fits) in [
+            (objects, "an object", Value::is_object as fn(&Value) -> bool),
+            (lists, "a list", Value::is_array),
+        ] {
+            if let Some(pointer) =
+                pointers.iter().find(|at| !state.at(at).is_null() && !fits(state.at(at)))
+            {
+                return Err(state.document.error_at(pointer, format!("must be {shape}")));
+            }
+        }
+        Ok(state)
+    }
+
+    pub fn at(&self, pointer: &str) -> &Value {
+        self.document.value.pointer(pointer).unwrap_or(&Value::Null)
+    }
+
+    /// The file as it is now.
+    pub fn current(&self) -> Result<Value> {
+        Ok(Self::open(self.path.clone(), self.seed.clone())?.document.value)
+    }
+
+    /// Reads the file again, changes it, and writes it if it differs. The run holds the lock.
+    pub fn update(&self, change: impl FnOnce(&mut Value)) -> Result<()> {
+        let before = Self::open(self.path.clone(), self.seed.clone())?.document;
+        let mut after = before.value.clone();
+        change(&mut after);
+        let changed = after
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| before.value[key] != **value);
+        let changed: Vec<_> = changed.map(|(key, value)| ([key.as_str()], value.clone())).collect();
+        match (changed.is_empty(), self.path.exists()) {
+            (true, _) => Ok(()),
+            (false, false) => write::json(&self.path, Durability::Synced, &after),
+            (false, true) => before.save_with(
+                &changed.iter().map(|(key, value)| (&key[..], value.clone())).collect::<Vec<_>>(),
+            ),
+        }
+    }
+}
+
+/// The object under `key`, made if there is none.
+pub fn object<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    if !parent[key].is_object() {
+        parent[key] = json!({});
+    }
+    &mut parent[key]
+}
+
+/// Adds to the list under `key` the items that it lacks.
+pub fn merge(parent: &mut Value, key: &str, items: impl IntoIterator<Item = Value>) {
+    let mut list = parent[key].as_array().cloned().unwrap_or_default();
+    let mut seen: std::collections::HashSet<_> = list.iter().map(Value::to_string).collect();
+    list.extend(items.into_iter().filter(|item| seen.insert(item.to_string())));
+    parent[key] = list.into();
+}
+
+/// Sets the keys that `fields` has. All other keys stay, and every key keeps its place.
+pub fn assign(object: &mut Value, fields: impl serde::Serialize) {
+    let Value::Object(fields) = json!(fields) else { return };
+    fields.into_iter().for_each(|(key, value)| object[key] = value);
+}
