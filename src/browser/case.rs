@@ -17,9 +17,9 @@ use crate::model::{Artifacts, Attempt, Evidence, PageError, PageErrorCode, Reaso
 use crate::project::Project;
 use crate::text;
 
-/// For asking a page whether it is alive.
+/// The time limit for asking a page whether it is alive.
 const PULSE: Duration = Duration::from_secs(3);
-/// For opening, photographing or closing a page.
+/// The time limit for opening, photographing or closing a page.
 const CHORE: Duration = Duration::from_secs(30);
 
 /// A worker's browser. It is started on first use, and again after it has been lost.

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::load::{self, Suites};
 use super::site::Site;
-use super::{Player, Seat};
-use crate::browser::Settings;
+use super::{Player, Seat, Settings};
 use crate::config::{BrowserConfig, Target};
 use crate::engine::{self, Executor, Outcome, Policy, Selection, Turn, signals};
 use crate::error::{Code, Error, Exit, Result};
@@ -14,12 +13,11 @@ use crate::model::{Kind, Results, RunId, Test};
 use crate::process::Fault;
 use crate::project::store::Store;
 use crate::project::{Project, git};
-use crate::run;
-use crate::run::Outputs;
+use crate::run::{self, Outputs};
 use crate::text;
 
 pub struct Options {
-    /// The config's, with the flags laid over it.
+    /// The config's settings, with the flags laid over it.
     pub browser: BrowserConfig,
     pub tags: Vec<String>,
     pub selection: Selection,
@@ -134,7 +132,7 @@ impl Executor for SuiteExecutor<'_> {
     }
 }
 
-/// `<suite>/<id>/attempt-N`, which no id can lead out of.
+/// `<suite>/<id>/attempt-N`, safe to use as a path whatever the id is.
 pub fn attempt_folder(turn: &Turn<'_>) -> String {
     let suite = turn.test.suite.as_deref().unwrap_or("tests");
     format!("{suite}/{}/attempt-{}", text::file_name(&turn.test.id.0), turn.number)

@@ -13,7 +13,7 @@ use crate::text::Timeout;
 /// How long the page polls by itself before it reports back.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-/// Without its comments and indents, since it is sent with every call.
+/// The script without comments and indents, since it is sent with every call.
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let lines = include_str!("page.js").lines().map(str::trim);
     let code = lines.filter(|line| !line.starts_with("//")).collect::<Vec<_>>().join("\n");
@@ -53,7 +53,7 @@ pub enum Intent<'a> {
 
 pub struct Picture {
     pub png: Vec<u8>,
-    /// Why it may not show what the test is about.
+    /// Why the picture may not show what the test is about.
     pub doubts: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ impl Page<'_> {
         self.0.eval(&format!("({})({call})", *SCRIPT)).await
     }
 
-    /// Repeats a call until it is done. A refusal is the page navigating, and is waited out.
+    /// Repeats a call until it is done. A navigating page refuses calls, so those are retried.
     async fn until(&mut self, mut call: Value, deadline: Instant) -> Result<Value, Miss> {
         let (mut state, mut quiet_rounds) = (None, 0);
         loop {
@@ -157,7 +157,7 @@ impl Page<'_> {
             Some(gesture) => self.0.perform(gesture).await,
             None => Ok(()),
         };
-        // Input that makes the page go away can fail, and leave nobody to ask. It did arrive.
+        // Input that closes the page can report a failure, although it did arrive.
         match (sent, self.call(&json!({"op": "verdict"})).await) {
             (Err(Trouble::Lost(why)), _) | (_, Err(Trouble::Lost(why))) => Err(Miss::Lost(why)),
             (_, Ok(answer)) => Ok(answer["done"] != false),

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::locate;
-use crate::config::BrowserConfig;
-use crate::config::{Brand, Device};
+use crate::config::{Brand, BrowserConfig, Device};
 use crate::error::Result;
 use crate::text::Timeout;
 
@@ -15,9 +14,9 @@ pub struct Settings {
     pub program: PathBuf,
     pub device: Device,
     pub headed: bool,
-    /// For one attempt.
+    /// The limit for one attempt.
     pub timeout: Timeout,
-    /// For one action or assertion.
+    /// The limit for one action or assertion.
     pub step_timeout: Timeout,
     /// CSS selectors of what checkpoints cover up.
     pub masks: Vec<String>,

@@ -16,7 +16,7 @@ pub struct Case {
     /// Set-up steps, then the test's own.
     pub steps: Vec<Step>,
     pub teardown: Vec<Step>,
-    /// The origins that stand for the app under test, and give way to a base URL.
+    /// The origins that stand for the app under test, which a base URL replaces.
     pub home: Vec<url::Origin>,
 }
 

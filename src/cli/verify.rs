@@ -89,7 +89,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> Result<Exit> {
-        // Or the hook would fire inside nvst's own agent calls.
+        // Otherwise the hook would fire inside nvst's own agent calls.
         if self.hook && std::env::var_os("NVST_RUN_ID").is_some() {
             return Ok(Exit::Passed);
         }

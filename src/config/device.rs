@@ -62,10 +62,4 @@ impl FromStr for Device {
     }
 }
 
-impl TryFrom<String> for Device {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
+crate::text::parsed_from_string!(Device);

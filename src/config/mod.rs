@@ -19,17 +19,8 @@ pub use device::Device;
 pub use report::{Format, Target};
 pub use visual::VisualConfig;
 
-const FLAGS_ONLY: [&str; 9] = [
-    "agent",
-    "trust-agent",
-    "allow-changes",
-    "only",
-    "rerun-failed",
-    "resume",
-    "shard",
-    "replay",
-    "plan",
-];
+const FLAGS_ONLY: &str =
+    "agent trust-agent allow-changes only rerun-failed resume shard replay plan";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -87,7 +78,7 @@ fn explain(name: &str, source: &str, bad: &toml::de::Error) -> Error {
     let key = &unknown[1];
     let known: Vec<_> = unknown[2].split('`').skip(1).step_by(2).collect();
     let hint = match text::closest(key, known.iter().copied()) {
-        _ if FLAGS_ONLY.contains(&key) => {
+        _ if text::is_listed(FLAGS_ONLY, key) => {
             format!("It cannot be a default. Pass `--{key}` instead.")
         }
         Some(guess) => format!("Did you mean `{guess}`?"),

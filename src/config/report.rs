@@ -59,13 +59,7 @@ impl FromStr for Target {
     }
 }
 
-impl TryFrom<String> for Target {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
+crate::text::parsed_from_string!(Target);
 
 impl From<Target> for String {
     fn from(target: Target) -> Self {

@@ -46,7 +46,7 @@ pub struct TestRecord {
     pub is_flaky: bool,
     pub run_count: usize,
     pub passed_on_retry: usize,
-    /// The oldest first.
+    /// The latest outcomes, the oldest first.
     pub recent: Vec<&'static str>,
 }
 

@@ -177,7 +177,7 @@ pub struct Rows {
     batch: Rc<Vec<u8>>,
     at: usize,
     stride: usize,
-    /// Of all rows received so far.
+    /// How many rows have been received.
     pub hashes: Vec<u64>,
 }
 

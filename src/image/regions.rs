@@ -2,18 +2,17 @@
 
 use super::align::Pair;
 use super::scan::Mark;
-use crate::model::Difference;
-use crate::model::{Region, RegionKind};
+use crate::model::{Difference, Region, RegionKind};
 
 /// Changes closer than this belong together.
 const GAP: usize = 16;
-/// Any more are joined into the last.
+/// Regions past this many are joined into the last.
 const MOST: usize = 200;
 
 #[derive(Default)]
 pub struct Regions {
     pixels: u64,
-    /// Those that the next row could still touch.
+    /// The regions that the next row could still touch.
     open: Vec<Region>,
     closed: Vec<Region>,
 }

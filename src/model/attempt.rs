@@ -4,8 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Artifacts, Checkpoint, PageError, WorkerId};
-use crate::text::Millis;
-use crate::text::display_as_json;
+use crate::text::{Millis, display_as_json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -13,11 +12,11 @@ pub enum Status {
     Passed,
     #[default]
     Failed,
-    /// Only a browser test has this status, or the next.
+    /// This status and `skipped` are only for browser tests.
     #[serde(rename = "passed-with-retry")]
     PassedWithRetry,
     Skipped,
-    /// Only a visual test has this status, or the next.
+    /// This status and `needs_review` are only for visual tests.
     Errored,
     NeedsReview,
 }
@@ -119,7 +118,7 @@ impl Usage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
-    /// From 1, counted across passes.
+    /// The attempt's number, from 1, counted across passes.
     pub attempt: u32,
     pub status: Status,
     pub reason: Option<Reason>,

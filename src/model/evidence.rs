@@ -143,7 +143,7 @@ pub enum Judge {
 }
 
 impl Checkpoint {
-    /// Whether an approval would settle it.
+    /// Whether approving it would make it pass.
     pub fn is_open(&self) -> bool {
         matches!(self.status, Status::Failed | Status::NeedsReview)
     }
@@ -154,7 +154,7 @@ impl Evaluation {
         Self { pass, confidence: 1.0, reason: reason.into(), needs_review: false, by }
     }
 
-    /// A person has to look.
+    /// An evaluation that leaves the decision to a person.
     pub fn open(reason: &str) -> Self {
         Self { reason: reason.into(), needs_review: true, ..Self::default() }
     }

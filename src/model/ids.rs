@@ -70,13 +70,7 @@ impl FromStr for RunId {
     }
 }
 
-impl TryFrom<String> for RunId {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
+crate::text::parsed_from_string!(RunId);
 
 /// Part `index` of `total`, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -112,7 +106,7 @@ impl Display for Shard {
     }
 }
 
-/// Six digits.
+/// An iteration's number, shown as six digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 pub struct Iteration(u32);
@@ -141,13 +135,7 @@ impl FromStr for Iteration {
     }
 }
 
-impl TryFrom<String> for Iteration {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
+crate::text::parsed_from_string!(Iteration);
 
 impl From<Iteration> for String {
     fn from(iteration: Iteration) -> Self {

@@ -113,7 +113,7 @@ pub struct Results {
     #[serde(with = "in_order")]
     #[schemars(with = "Vec<NotRun>")]
     pub not_run: BTreeMap<TestIndex, NotRun>,
-    /// Judged when the run ends.
+    /// Their statuses are set when the run ends.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<Requirement>,
 }

@@ -13,7 +13,7 @@ use crate::text::secrets;
 pub struct Checks<'a> {
     pub saved: SavedChecks<'a>,
     reuse: Reuse,
-    /// Checks that failed in this run. Retries keep them, so no agent can shop for an easier one.
+    /// Checks that failed in this run. Retries keep them, so an agent cannot pick an easier one.
     kept: HashMap<TestIndex, String>,
     /// Tests whose check was saved in this run.
     fresh: HashSet<TestIndex>,
@@ -86,7 +86,7 @@ impl<'a> Checks<'a> {
             Some(Reason::AgentRejected) => {
                 attempt.notes.as_deref().unwrap_or("the agent gave no reason")
             }
-            // Or the next replay would pass a test that a refresh has just seen fail.
+            // Otherwise the next replay would pass a test that a refresh has just seen fail.
             Some(Reason::CheckFailed) if command != saved && is_kept(attempt) => {
                 "the check that a refresh found in its place failed"
             }

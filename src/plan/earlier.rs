@@ -128,7 +128,7 @@ fn journalled(store: &Store, results: Results) -> Results {
 }
 
 /// The tests that failed or were cut off last time, and those that are new or reworded since.
-pub fn unproven<'a>(store: &Store, last: Results, plan: &'a Plan) -> Result<Vec<&'a Test>> {
+pub fn not_passed<'a>(store: &Store, last: Results, plan: &'a Plan) -> Result<Vec<&'a Test>> {
     let last = journalled(store, last);
     let same_plan = last.plan_hash == plan.hash();
     let known =

@@ -19,7 +19,6 @@ use crate::agent::{self, Agent, Caller};
 use crate::check::Shell;
 use crate::engine::{self, Listener, Selection, signals};
 use crate::error::{Exit, Result};
-use crate::files;
 use crate::model::{Iteration, Kind, NotRunReason, Results, RunId, Shard, Test};
 use crate::project::guard::Guard;
 use crate::project::snapshot::{Camera, Scope};
@@ -27,9 +26,8 @@ use crate::project::state::State;
 use crate::project::store::{RunFolder, Store};
 use crate::project::{Project, git};
 use crate::report::ResultsFile;
-use crate::run;
-use crate::run::Outputs;
-use crate::{console, text};
+use crate::run::{self, Outputs};
+use crate::{console, files, text};
 
 pub struct Options {
     pub agent: Option<Agent>,
@@ -117,9 +115,9 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     let last = |flag| earlier::last_results(&job.file(RESULTS), flag, options.selection.shard);
     let mut resumed = None;
     if options.from == From::Failures {
-        let unproven = earlier::unproven(&job.store, last("--rerun-failed")?, &inputs.plan)?;
-        let unproven: HashSet<_> = unproven.iter().map(|test| test.index).collect();
-        tests.retain(|test| unproven.contains(&test.index));
+        let not_passed = earlier::not_passed(&job.store, last("--rerun-failed")?, &inputs.plan)?;
+        let not_passed: HashSet<_> = not_passed.iter().map(|test| test.index).collect();
+        tests.retain(|test| not_passed.contains(&test.index));
         if tests.is_empty() {
             console::say("Nothing to rerun: no test of the last run failed or was cut off.");
             return Ok(Exit::Passed);
@@ -246,7 +244,7 @@ impl Job<'_> {
         for ours in
             self.outputs.paths().into_iter().chain([self.project.state_file(), self.file(CHECKS)])
         {
-            files.overlook(self.project.relative(&ours));
+            files.ignore(self.project.relative(&ours));
         }
         let tests = self.inputs.plan.cases.iter().map(Case::hash).collect();
         Start { terms: self.options.terms.clone(), files, tests }.save(folder)

@@ -45,9 +45,9 @@ pub struct Plan {
 
 /// An entry of `automatedTests`. It has a command, a description, or both.
 pub struct Case {
-    /// As outputs show it, with secrets masked.
+    /// The test as outputs show it, with secrets masked.
     pub test: Test,
-    /// As it is written, like the fields below.
+    /// This and the fields below are as the plan has them, unmasked.
     pub description: Option<String>,
     pub command: Option<String>,
     /// A browser suite to run as the check. `command` then only tells people how to run it.

@@ -72,7 +72,7 @@ impl Worker {
             }
             Err(cause) => {
                 tracing::debug!(%cause, "worker lost");
-                workers::bury(connection.pid);
+                workers::clean_up_after(connection.pid);
                 Err(Fault::WorkerLost)
             }
         }

@@ -231,14 +231,14 @@ impl<'a> Job<'a> {
 
     /// Waits up to `pause` for a pipe to be ready, and moves what can be moved.
     fn pump(&mut self, relay: &mut Relay, pause: Duration) {
-        let backed_up = !relay.outbox.is_empty();
+        let has_unsent = !relay.outbox.is_empty();
         let mut wanted = if relay.hung_up { PollFlags::empty() } else { PollFlags::IN };
-        wanted.set(PollFlags::OUT, backed_up);
+        wanted.set(PollFlags::OUT, has_unsent);
         let mut fds = Vec::with_capacity(4);
         fds.extend((!wanted.is_empty()).then(|| PollFd::new(&relay.socket, wanted)));
         fds.extend(self.stdin.iter().map(|fd| PollFd::new(fd, PollFlags::OUT)));
         let readable = self.outputs.iter().filter_map(|(_, pipe)| pipe.as_ref());
-        fds.extend(readable.filter(|_| !backed_up).map(|fd| PollFd::new(fd, PollFlags::IN)));
+        fds.extend(readable.filter(|_| !has_unsent).map(|fd| PollFd::new(fd, PollFlags::IN)));
         let _ = poll(&mut fds, Timespec::try_from(pause).ok().as_ref());
         // nvst sends nothing during a job, so a readable socket is a closed one.
         relay.hung_up = relay.hung_up || !(fds[0].revents() - PollFlags::OUT).is_empty();
@@ -251,7 +251,7 @@ impl<'a> Job<'a> {
             }
             self.stdin.take_if(|_| self.unsent.is_empty());
         }
-        if !backed_up {
+        if !has_unsent {
             for (stream, pipe) in &mut self.outputs {
                 relay.forward(*stream, pipe);
             }

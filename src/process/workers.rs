@@ -29,7 +29,7 @@ struct Registry {
 }
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
-    // If a worker is killed, what ran under it falls to us.
+    // If a worker is killed, its children become ours.
     tree::adopt_orphans();
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     let has_children = waitid(WaitId::All, peek).is_ok();
@@ -68,7 +68,7 @@ pub fn start(socket: OwnedFd, link: Option<OwnedFd>) -> io::Result<(Pid, PathBuf
 }
 
 /// Cleans up after a worker that stopped answering.
-pub fn bury(pid: Pid) {
+pub fn clean_up_after(pid: Pid) {
     let mut registry = registry();
     if let Some(at) = registry.position(pid) {
         let _ = registry.workers[at].0.kill();

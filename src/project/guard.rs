@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use super::snapshot::{Camera, Change, Snapshot};
 use crate::error::Result;
 
-/// Who is at work.
+/// Who is running, which decides what it may change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Actor {
     /// May change nothing.
@@ -34,12 +34,12 @@ struct Watch {
     compared: Instant,
     agents: usize,
     agent_checks: usize,
-    /// Once set, it is held against every attempt that ends later.
+    /// The first changes found. They fail every attempt that ends later.
     changes: Vec<Change>,
 }
 
 impl Guard {
-    /// A guard that watches through `camera`, or lets everything be without one.
+    /// A guard that watches through `camera`, or allows every change without one.
     pub fn new(root: &Path, camera: Option<Camera>) -> Self {
         let watch = camera.map(|camera| {
             let baseline = Snapshot::default();
@@ -71,7 +71,7 @@ impl Guard {
     pub async fn own_write(&self, path: &Path, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let Some(watch) = &self.watch else { return write() };
         let mut watch = watch.lock().await;
-        watch.baseline.follow(&self.root, path, write)
+        watch.baseline.record_own_write(&self.root, path, write)
     }
 }
 

@@ -21,31 +21,10 @@ use crate::model::Revision;
 use crate::process::SCRATCH_PREFIX;
 use crate::{console, text};
 
-/// Folders and files that tools fill as a side effect. They count only where git tracks them.
-const CACHES: [&str; 22] = [
-    ".git",
-    ".hg",
-    ".jj",
-    "node_modules",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".hypothesis",
-    ".tox",
-    ".venv",
-    ".coverage",
-    ".nyc_output",
-    ".cache",
-    ".eslintcache",
-    ".parcel-cache",
-    ".turbo",
-    ".next",
-    ".svelte-kit",
-    ".gradle",
-    ".DS_Store",
-    "tsconfig.tsbuildinfo",
-];
+/// Tools fill these as a side effect, so they count only where git tracks them.
+const CACHES: &str = ".git .hg .jj node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache \
+    .hypothesis .tox .venv .coverage .nyc_output .cache .eslintcache .parcel-cache .turbo .next \
+    .svelte-kit .gradle .DS_Store tsconfig.tsbuildinfo";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -110,12 +89,12 @@ impl Snapshot {
     }
 
     /// Leaves a file out of any comparison with this snapshot.
-    pub fn overlook(&mut self, path: String) {
+    pub fn ignore(&mut self, path: String) {
         self.logs.insert(path);
     }
 
-    /// Follows a file through `write`. A change that it had before still shows afterwards.
-    pub fn follow(
+    /// Runs `write`, and takes in its result. An earlier change to the file still counts.
+    pub fn record_own_write(
         &mut self,
         root: &Path,
         path: &Path,
@@ -151,7 +130,7 @@ type Stamp = (u64, u64, i64, i64);
 impl Camera {
     pub async fn new(scope: Scope) -> Result<Self> {
         let mut git = Git::at(&scope.root);
-        // A project that the repository around it ignores is not that repository's business.
+        // A project that the repository around it ignores is treated as having no repository.
         if let Some(outer) = git.as_mut().filter(|_| !scope.root.join(".git").exists())
             && outer.line(&["check-ignore", "--quiet", "."]).await?.is_some()
         {
@@ -236,7 +215,7 @@ fn is_cache(entry: &ignore::DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     let tagged =
         || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| entry.path().join(tag).exists());
-    CACHES.contains(&&*name)
+    text::is_listed(CACHES, &name)
         || name.starts_with(SCRATCH_PREFIX)
         || (entry.file_type().is_some_and(|kind| kind.is_dir()) && tagged())
 }

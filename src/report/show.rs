@@ -1,7 +1,6 @@
 //! `nvst report`: shows an earlier run.
 
-use super::files;
-use super::terminal;
+use super::{files, terminal};
 use crate::config::{Format, Target};
 use crate::error::{Error, Exit, Result};
 use crate::history::{Journal, Trends, read_results};

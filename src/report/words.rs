@@ -68,7 +68,7 @@ pub fn kind(attempt: &Attempt) -> String {
     reason.map_or_else(|| attempt.status.to_string(), |reason| reason.to_string())
 }
 
-/// Whose the notes are. Those on pictures are our own.
+/// Who wrote an attempt's notes. Notes on pictures are nvst's own.
 pub fn author(attempt: &Attempt) -> &'static str {
     if attempt.agent_calls > 0 && attempt.checkpoints.is_empty() { "Agent" } else { "Note" }
 }

@@ -5,14 +5,13 @@
 use std::path::Path;
 
 use crate::agent::{self, Agent};
-use crate::browser;
 use crate::config::{Brand, Config};
-use crate::console;
 use crate::error::{Error, Exit, Result};
 use crate::plan::Inputs;
 use crate::process::{self, Spec, Worker};
 use crate::project::{self, Project};
 use crate::text::{self, Timeout};
+use crate::{browser, console};
 
 const TIMEOUT: Timeout = Timeout::seconds(30);
 

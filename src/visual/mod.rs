@@ -3,14 +3,14 @@
 mod approvals;
 mod capture;
 mod evaluate;
+mod execute;
 mod judge;
-mod machine;
 mod specs;
 mod trees;
 mod work;
 
 pub use approvals::approve;
-pub use machine::{Options, execute};
+pub use execute::{Options, execute};
 
 use crate::text::Timeout;
 

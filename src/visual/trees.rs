@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::model::Commits;
 use crate::project::Project;
 use crate::project::git::{self, Git};
-use crate::text::{self};
+use crate::text;
 
 pub struct Trees {
     pub commits: Commits,

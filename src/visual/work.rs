@@ -8,10 +8,9 @@ use super::{Options, specs};
 use crate::agent::{Agent, Caller};
 use crate::browser::{self, Settings};
 use crate::error::Result;
-use crate::files;
 use crate::model::{Test, TestId, TestIndex};
 use crate::project::Project;
-use crate::text;
+use crate::{files, text};
 
 #[derive(Default)]
 pub struct Work {

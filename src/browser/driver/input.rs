@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 pub enum Gesture<'a> {
-    /// To a point of the viewport.
+    /// Moves to a point of the viewport.
     Move([f64; 2]),
     Click([f64; 2]),
     Type(&'a str),
@@ -14,7 +14,7 @@ pub enum Gesture<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Key {
-    /// As `KeyboardEvent.key` has it.
+    /// The name that `KeyboardEvent.key` has.
     pub name: String,
     pub key_code: u32,
     pub webdriver: char,
@@ -92,7 +92,7 @@ impl FromStr for Chord {
             names.into_iter().map(Key::named).collect::<Option<Vec<_>>>().unwrap_or_default();
         match keys.split_last_mut() {
             Some((last, held)) if held.iter().all(|key| MODIFIERS.contains(&&*key.name)) => {
-                // In `Control+A` the capital is spelling, not Shift.
+                // In `Control+A` the capital letter does not mean Shift.
                 if !held.is_empty() && last.webdriver.is_ascii_alphabetic() {
                     let shifted = held.iter().any(|key| key.name == "Shift");
                     last.webdriver = if shifted {

@@ -61,7 +61,7 @@ impl Manifest {
         STACKS.into_iter().filter_map(load).collect()
     }
 
-    /// Any mention counts: one too many costs only time.
+    /// Any mention counts as a dependency, since a wrong one only costs time.
     fn mentions(&self, other: &Self) -> bool {
         let mut words = self.text.split(|c: char| !c.is_alphanumeric() && !"@/._-".contains(c));
         other.name.as_ref().is_some_and(|name| words.any(|word| word == name))

@@ -39,7 +39,7 @@ pub fn covers(task: Task, dir: &Path, member: &Path) -> bool {
     })
 }
 
-/// Not by the package's `manager`, which a workspace's member that has no tests would inherit.
+/// The package's `manager` is not used, since a member with no tests would inherit it.
 fn uses_bun(package: &Package, dir: &Path) -> bool {
     ["bun.lock", "bun.lockb"].iter().any(|lock| dir.join(lock).exists())
         || package.manifest["packageManager"].as_str().is_some_and(|name| name.starts_with("bun"))

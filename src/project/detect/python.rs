@@ -35,7 +35,7 @@ pub fn command(task: Task, dir: &Path) -> Option<String> {
     }
 }
 
-/// None where the settings name them. Copies that a build left would be duplicate modules.
+/// The paths to check, unless the settings name them. A build's copies are left out.
 fn mypy_targets(dir: &Path) -> &'static str {
     let named = pattern!(r"(?m)^\[(tool\.)?mypy\].*\n([^\[\n].*\n|\n)*(files|packages|modules) *=");
     let files = ["mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"];

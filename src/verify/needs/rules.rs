@@ -17,7 +17,7 @@ const SCHEMA: &str = include_str!("../../../schemas/rules.schema.json");
 const BUILT_IN: &str = include_str!("rules.json");
 pub const PATH: &str = "docs/test-activity-rules.json";
 
-/// In the order in which they win on one file.
+/// When rules disagree about a file, the earliest of these wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Timing {
@@ -47,7 +47,7 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// A rule that stands only for its cause.
+    /// An empty rule, used only to name why a check was chosen.
     pub fn named(cause: &str) -> Self {
         Self { pattern: cause.into(), ..Self::default() }
     }

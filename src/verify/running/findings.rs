@@ -19,7 +19,7 @@ pub const FORMAT: &str = r#"End with one JSON object. Its list may be empty.
   "fix": <what to do>
 }]}"#;
 
-/// The worst first.
+/// Ordered from the worst to the mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {

@@ -133,7 +133,7 @@ impl Flow<'_> {
         for step in &mut self.steps {
             if let Some(old) = old.iter().find(|old| old.id == step.id) {
                 step.fixes = old.fixes;
-                // Taking a check away is no way to mend it.
+                // A fix that removes a check must not make the run pass.
                 step.is_required |= old.is_required || (old.work.is_ok() && step.work.is_err());
             }
             if !self.tests.iter().any(|test| test.id == step.id) {

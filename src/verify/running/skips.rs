@@ -41,7 +41,7 @@ pub fn cover(context: &Context<'_>, activity: &Activity, stage: Stage) -> bool {
     skips.contains(activity) || (is_critic && skips.contains(&Activity::Critics))
 }
 
-/// For showing the plan.
+/// Takes the skipped steps out of what a dry run shows.
 pub fn apply(context: &Context<'_>, plan: &mut Needs) {
     plan.critics.retain(|name| !cover(context, &name.as_str().into(), Stage::Critics));
     plan.quality.retain(|name| !cover(context, &name.as_str().into(), Stage::Advice));

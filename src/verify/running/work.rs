@@ -174,7 +174,7 @@ impl StepExecutor<'_> {
                 findings::judge(found, gate, Attempt { evidence: Some(Evidence::Agent), ..attempt })
             }
             (None, Ok(found)) => findings::judge(found, gate, attempt),
-            // Silence is no review.
+            // A critic that gave no findings has not reviewed anything.
             (None, Err(why)) if critic.is_agent() || message.contains("\"findings\"") => Attempt {
                 status: Status::Failed,
                 reason: Some(Reason::AgentError),

@@ -13,7 +13,7 @@ pub const STATE: &str = "docs/builder-state.json";
 
 pub struct SharedFile {
     path: PathBuf,
-    /// As it was when the run started.
+    /// The file as it was when the run started.
     pub document: Document,
     /// What a new file starts with.
     seed: Value,

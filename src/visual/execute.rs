@@ -1,4 +1,4 @@
-//! `nvst execute visual-tests`: a state machine in which every path leads through clean-up.
+//! `nvst execute visual-tests`: photographs both trees, compares them, and always cleans up.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,16 +14,14 @@ use crate::browser::site::Site;
 use crate::check::{Check, Shell};
 use crate::engine::{self, Policy, Run, signals};
 use crate::error::{Error, Exit, Result};
-use crate::files;
-use crate::model::{Kind, Results, RunId, Test, TestIndex};
+use crate::model::{Checkpoint, Kind, Results, RunId, Test, TestIndex};
 use crate::process::{self, Worker};
 use crate::project::Project;
 use crate::project::guard::Guard;
 use crate::project::snapshot::{self, Scope};
 use crate::project::store::{RunFolder, Store};
 use crate::project::worktree::Worktree;
-use crate::run;
-use crate::{browser, console, text};
+use crate::{browser, console, files, run, text};
 
 pub struct Options {
     pub agent: Option<Agent>,
@@ -32,18 +30,6 @@ pub struct Options {
     pub keep_worktrees: bool,
     pub serve: String,
     pub browser: browser::Options,
-}
-
-#[derive(Debug)]
-enum State {
-    Setup,
-    ExecuteBase(PathBuf),
-    ExecuteCurrent,
-    CompareAndEvaluate,
-    StoreResults,
-    Cleanup(Result<Exit>),
-    Complete(Exit),
-    Failed(Error),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,18 +47,14 @@ impl Side {
     }
 }
 
-struct Machine<'a> {
+struct Job<'a> {
     project: &'a Project,
     options: &'a Options,
     trees: Trees,
     work: Work,
     caller: Option<Caller<'a>>,
-    worktree: Worktree<'a>,
     approvals: Approvals,
     folder: &'a RunFolder,
-    run: Option<Run>,
-    shots: [HashMap<TestIndex, Shots>; 2],
-    base_error: Option<Error>,
 }
 
 pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
@@ -141,66 +123,48 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let all: Vec<_> = work.all.iter().collect();
     results.enrol(&all, &work.selected.iter().collect::<Vec<_>>());
     let run = run::open(folder, &outputs, results, &all, Vec::new())?;
-    unplanned.into_iter().for_each(|error| run.stop(error));
-    let run = Some(run);
-    let (shots, base_error) = Default::default();
-    let mut machine = Machine {
-        project,
-        options,
-        trees,
-        work,
-        caller,
-        worktree,
-        approvals,
-        folder,
-        run,
-        shots,
-        base_error,
+    let job = Job { project, options, trees, work, caller, approvals, folder };
+    let compared = match unplanned {
+        Some(error) => Err(error),
+        None if job.work.selected.is_empty() => Ok(()),
+        None => job.compare(&run, &worktree).await,
     };
-    let mut state = State::Setup;
-    loop {
-        tracing::debug!(?state);
-        state = match state {
-            State::Complete(exit) => return Ok(exit),
-            State::Failed(error) => return Err(error),
-            state => machine.advance(state).await,
-        };
+    compared.unwrap_or_else(|error| run.stop(error));
+    let (results, exit) = run.finish(options.browser.fail_on_flaky);
+    if results.results.values().flat_map(|test| &test.checkpoints).any(Checkpoint::is_open) {
+        console::say("Look at the report. If the differences are meant: nvst approve visual-tests");
     }
+    let removed = worktree.remove(options.keep_worktrees).await;
+    exit.and_then(|exit| removed.map(|()| exit))
 }
 
-impl Machine<'_> {
-    async fn advance(&mut self, state: State) -> State {
-        let next = match state {
-            State::Setup if self.work.selected.is_empty() => Ok(State::StoreResults),
-            State::Setup => signals::or_interrupted(self.worktree.add(&self.trees.commits.base))
-                .await
-                .map(State::ExecuteBase),
-            State::ExecuteBase(dir) => match self.capture(Side::Base, &dir).await {
-                Err(error) if error.exit == Exit::Blocked => {
-                    console::warn(format!("the base has no pictures: {error}"));
-                    self.base_error = Some(error);
-                    Ok(State::ExecuteCurrent)
-                }
-                other => other.map(|()| State::ExecuteCurrent),
-            },
-            State::ExecuteCurrent => self
-                .capture(Side::Current, &self.project.root)
-                .await
-                .map(|()| State::CompareAndEvaluate),
-            State::CompareAndEvaluate => self.evaluate().await.map(|()| State::StoreResults),
-            State::StoreResults => Ok(State::Cleanup(self.store())),
-            State::Cleanup(exit) => {
-                Ok(match (exit, self.worktree.remove(self.options.keep_worktrees).await) {
-                    (Ok(exit), Ok(())) => State::Complete(exit),
-                    (Err(error), _) | (_, Err(error)) => State::Failed(error),
-                })
+impl Job<'_> {
+    async fn compare(&self, run: &Run, worktree: &Worktree<'_>) -> Result<()> {
+        let dir = signals::or_interrupted(worktree.add(&self.trees.commits.base)).await?;
+        let (base, base_error) = match self.capture(Side::Base, &dir).await {
+            Err(error) if error.exit == Exit::Blocked => {
+                console::warn(format!("the base has no pictures: {error}"));
+                (HashMap::new(), Some(error))
             }
-            end @ (State::Complete(_) | State::Failed(_)) => Ok(end),
+            other => (other?, None),
         };
-        next.unwrap_or_else(|error| {
-            self.run.iter().for_each(|run| run.stop(error.clone()));
-            State::StoreResults
-        })
+        let current = self.capture(Side::Current, &self.project.root).await?;
+        process::settle().await;
+        let skill = prompt::skill(self.project, "judge-visual-change", judge::SKILL)?;
+        let evaluator = Evaluator {
+            project: self.project,
+            agent: self.caller.as_ref().map(|caller| (caller, skill)),
+            approvals: &self.approvals,
+            intents: &self.work.intents,
+            summary: &self.trees.summary,
+            shots: &[base, current],
+            base_error: base_error.as_ref(),
+            folder: self.pictures().join("differences"),
+        };
+        // No retries, since asking again would only look for a kinder judgement.
+        let policy = Policy { retries: 0, ..self.options.browser.policy };
+        engine::dispatch(run, &evaluator, &self.tests(), policy).await;
+        Ok(())
     }
 
     fn pictures(&self) -> PathBuf {
@@ -212,8 +176,8 @@ impl Machine<'_> {
     }
 
     /// Serves one tree and photographs it.
-    async fn capture(&mut self, side: Side, dir: &Path) -> Result<()> {
-        let Some(photographer) = &self.work.photographer else { return Ok(()) };
+    async fn capture(&self, side: Side, dir: &Path) -> Result<HashMap<TestIndex, Shots>> {
+        let Some(photographer) = &self.work.photographer else { return Ok(HashMap::new()) };
         let (name, commit) = (side.name(), self.trees.commits.pair()[side as usize]);
         console::say(format_args!("Capturing the {name} tree at {commit:.10}"));
         process::settle().await;
@@ -229,8 +193,8 @@ impl Machine<'_> {
         let captures = Run::unreported(Kind::VisualTests, self.folder.id.clone())?;
         let policy = Policy { fail_fast: false, ..self.options.browser.policy };
         engine::dispatch(&captures, &capture, &self.tests(), policy).await;
-        self.shots[side as usize] = capture.shots.take();
-        captures.finish(false).1.map(drop)
+
+        captures.finish(false).1.map(|_| capture.shots.take())
     }
 
     async fn serve(&self, side: Side, dir: &Path) -> Result<Site> {
@@ -255,50 +219,5 @@ impl Machine<'_> {
 
     fn tests(&self) -> Vec<&Test> {
         self.work.selected.iter().collect()
-    }
-
-    async fn evaluate(&self) -> Result<()> {
-        process::settle().await;
-        let skill = prompt::skill(self.project, "judge-visual-change", judge::SKILL)?;
-        let evaluator = Evaluator {
-            project: self.project,
-            agent: self.caller.as_ref().map(|caller| (caller, skill)),
-            approvals: &self.approvals,
-            intents: &self.work.intents,
-            summary: &self.trees.summary,
-            shots: &self.shots,
-            base_error: self.base_error.as_ref(),
-            folder: self.pictures().join("differences"),
-        };
-        if let Some(run) = &self.run {
-            // No retries: asking again would be shopping for a kinder judgement.
-            engine::dispatch(
-                run,
-                &evaluator,
-                &self.tests(),
-                Policy { retries: 0, ..self.options.browser.policy },
-            )
-            .await;
-        }
-        Ok(())
-    }
-
-    fn store(&mut self) -> Result<Exit> {
-        let (results, exit) = self
-            .run
-            .take()
-            .expect("results are stored once")
-            .finish(self.options.browser.fail_on_flaky);
-        if results
-            .results
-            .values()
-            .flat_map(|test| &test.checkpoints)
-            .any(|checkpoint| checkpoint.is_open())
-        {
-            console::say(
-                "Look at the report. If the differences are meant: nvst approve visual-tests",
-            );
-        }
-        exit
     }
 }
