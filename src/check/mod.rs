@@ -2,7 +2,6 @@
 
 mod missing_program;
 mod no_tests;
-mod printed_verdict;
 pub mod syntax;
 mod unsafe_command;
 mod vacuous;
@@ -148,8 +147,10 @@ pub fn refusal(command: &str, root: &Path) -> Option<(Reason, String)> {
     let Some(script) = syntax::parse(command) else {
         return Some((Reason::UnsafeCheck, "it is nested too deeply to be looked over".into()));
     };
-    let vacuous = vacuous::why(&script).map(|why| (Reason::VacuousCheck, why.to_owned()));
-    vacuous.or_else(|| unsafe_command::why(&script, root).map(|why| (Reason::UnsafeCheck, why)))
+    if !vacuous::can_fail(&script) {
+        return Some((Reason::VacuousCheck, "it exits 0 whatever happens".into()));
+    }
+    unsafe_command::why(&script, root).map(|why| (Reason::UnsafeCheck, why))
 }
 
 #[cfg(test)]

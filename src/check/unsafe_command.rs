@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::syntax::{Command, Script, Simple, Statement, Word};
 use crate::project::detect::is_source;
+use crate::project::git::is_ignored;
 use crate::text::is_listed;
 
 const GIT_CHANGES: &str =
@@ -67,7 +68,9 @@ impl Place<'_> {
         };
         let is_inside = |path: &str| !path.starts_with(['/', '$', '~', '`']) && !self.in_scratch;
         let mut written = simple.outputs.iter().map(|word| &*word.text).chain(named);
-        written.find(|path| is_source(path) && is_inside(path) && !self.root.join(path).exists())
+        let is_new =
+            |path: &str| !self.root.join(path).exists() && !is_ignored(self.root, path.as_ref());
+        written.find(|path| is_source(path) && is_inside(path) && is_new(path))
     }
 
     /// The words that name what it does beyond a test.

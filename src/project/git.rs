@@ -157,3 +157,10 @@ pub async fn head_of_shard(root: &Path, shard: Option<Shard>) -> Result<Option<R
         None => Ok(None),
     }
 }
+
+/// Whether git's rules ignore `path`, a file below `root` that need not exist.
+pub fn is_ignored(root: &Path, path: &Path) -> bool {
+    let mut rules = ignore::WalkBuilder::new(root);
+    rules.hidden(false).ignore(false).require_git(Git::at(root).is_some());
+    rules.build_matchers()[0].matched(path, false).is_ignore()
+}
