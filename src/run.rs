@@ -7,8 +7,7 @@ use crate::engine::{Event, Listener, Run};
 use crate::error::{Error, Result};
 use crate::history::{self, Journal, Recorder};
 use crate::model::{Results, Test};
-use crate::project::Project;
-use crate::project::store::RunFolder;
+use crate::project::{Project, RunFolder};
 use crate::report::{self, LogLines, Progress, Reports, Terminal};
 use crate::text;
 

@@ -6,9 +6,7 @@ use super::{Access, Agent, Reply, Request, Said};
 use crate::error::Error;
 use crate::model::Cost;
 use crate::process::{Capture, Fault, Worker};
-use crate::project::guard::{Actor, Guard};
-use crate::project::snapshot::{self, Change};
-use crate::project::store::RunFolder;
+use crate::project::{Actor, Change, Guard, RunFolder, snapshot};
 use crate::text;
 
 const TRANSCRIPTS: &str = "transcripts";

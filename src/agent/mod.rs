@@ -17,7 +17,9 @@ use crate::model::{Attempt, Reason, Usage};
 use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
 use crate::project::Project;
 use crate::text::{self, Timeout};
+pub use answer::{Answer, Claim};
 pub use caller::{Asked, Caller};
+pub use prompt::Prompt;
 pub use provider::Access;
 use provider::Builtin;
 use stream::Reader;
@@ -235,4 +237,8 @@ impl Reply {
         attempt.agent_exit_code = self.exit_code;
         attempt.usage = Usage::sum(attempt.usage, self.usage);
     }
+}
+
+pub fn name_of(agent: Option<&Agent>) -> String {
+    agent.map_or(NONE, |agent| &agent.name).into()
 }

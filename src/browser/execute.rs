@@ -11,8 +11,7 @@ use crate::error::{Code, Error, Exit, Result};
 use crate::files::write;
 use crate::model::{Kind, Results, RunId, Test};
 use crate::process::Fault;
-use crate::project::store::Store;
-use crate::project::{Project, git};
+use crate::project::{Project, Store, git};
 use crate::run::{self, Outputs};
 use crate::text;
 
@@ -79,17 +78,11 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
     let folder = Store::of(project).open_run(RunId::new())?;
     let names: Vec<_> =
         paths.iter().map(|path| project.relative(&crate::files::resolve(path))).collect();
-    let mut results = Results {
-        shard: options.selection.shard,
-        commit: git::head_of_shard(&project.root, options.selection.shard).await?,
-        browser: Some(settings.brand.to_string()),
-        ..Results::new(
-            Kind::BrowserTests,
-            folder.id.clone(),
-            text::list(&names, 5),
-            suites.hash.clone(),
-        )
-    };
+    let (name, shard) = (text::list(&names, 5), options.selection.shard);
+    let mut results =
+        Results::new(Kind::BrowserTests, folder.id.clone(), name, suites.hash.clone());
+    (results.shard, results.browser) = (shard, Some(settings.brand.to_string()));
+    results.commit = git::head_of_shard(&project.root, shard).await?;
     results.enrol(&all, &tests);
     skipped.iter().for_each(|test| results.skip(test));
     let run = run::open(&folder, &outputs, results, &all, Vec::new())?;

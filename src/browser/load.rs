@@ -11,8 +11,7 @@ use super::site::is_loopback;
 use super::suite::{Action, Case, Claim};
 use crate::console;
 use crate::error::{Code, Error, Result};
-use crate::files::json::Document;
-use crate::files::read;
+use crate::files::{Document, read};
 use crate::model::{Test, TestId, TestIndex};
 use crate::text::{self, pattern};
 

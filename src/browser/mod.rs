@@ -16,5 +16,7 @@ mod visit;
 pub use case::{Player, Seat};
 pub use driver::locate;
 pub use execute::{Options, attempt_folder, execute};
+pub use load::Suites;
 pub use settings::Settings;
+pub use site::Site;
 pub use visit::Visit;

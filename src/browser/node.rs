@@ -5,7 +5,8 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::files::json::{self, Document, text_of};
+use crate::files::Document;
+use crate::files::json::{self, text_of};
 use crate::text;
 
 pub struct Node<'a> {

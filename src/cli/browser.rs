@@ -67,10 +67,8 @@ impl BrowserFlags {
             selection: self.run.selection(),
             policy: Policy {
                 retries: self.run.retry_on_fail.or(config.retry_on_fail).unwrap_or(2),
-                passes: 1,
-                workers: self.run.workers(config.workers, 4),
                 fail_fast: self.run.fail_fast,
-                afresh: false,
+                ..Policy::once(self.run.workers(config.workers, 4))
             },
             fail_on_flaky: self.run.fail_on_flaky,
             output_dir: self.output_dir.as_deref().map(crate::files::resolve),

@@ -82,9 +82,8 @@ impl Args {
             policy: Policy {
                 retries: self.run.retry_on_fail.or(config.retry_on_fail).unwrap_or(0),
                 passes: self.iterations.or(config.iterations).map_or(1, u32::from),
-                workers: self.run.workers(config.workers, 1),
                 fail_fast: self.run.fail_fast,
-                afresh: false,
+                ..Policy::once(self.run.workers(config.workers, 1))
             },
             timeout: self.timeout.or(config.timeout).unwrap_or(TIMEOUT),
             // `--timeout` covers the agent call too, and a flag outranks the config.

@@ -80,6 +80,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// One attempt for each test.
+    pub fn once(workers: usize) -> Self {
+        Self { retries: 0, passes: 1, workers, fail_fast: false, afresh: false }
+    }
+
     fn allowed_by(self, pass: u32) -> u64 {
         u64::from(pass) * (u64::from(self.retries) + 1)
     }

@@ -4,6 +4,9 @@ pub mod json;
 pub mod read;
 pub mod write;
 
+pub use json::Document;
+pub use write::Durability;
+
 use std::path::{Path, PathBuf};
 
 /// `path` from the file system's root with links resolved, whether or not it exists yet.

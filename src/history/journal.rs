@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::{Event, Listener};
 use crate::error::{Error, Result};
 use crate::model::{Attempt, Cost, Results, Test};
-use crate::project::store::RunFolder;
+use crate::project::RunFolder;
 
 const NAME: &str = "journal.jsonl";
 

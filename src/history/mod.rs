@@ -17,8 +17,7 @@ pub use stored::read_results;
 
 use crate::files;
 use crate::model::TestIndex;
-use crate::project::Project;
-use crate::project::store::Store;
+use crate::project::{Project, Store};
 
 /// Flakiness is judged over this many of a test's latest runs.
 const WINDOW: usize = 10;

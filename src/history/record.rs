@@ -13,7 +13,7 @@ use crate::engine::{Event, Listener};
 use crate::error::Result;
 use crate::files::write;
 use crate::model::{Attempt, Reason, Results, Test, TestIndex, TestResult};
-use crate::project::store::RunFolder;
+use crate::project::RunFolder;
 use crate::{console, text};
 
 /// A file that is in a run's folder until the run is in the history.
@@ -111,29 +111,14 @@ fn record(
     for (index, result) in &results.results {
         let name = text::one_line(result.subject(), 500);
         let identity = identities.get(index).unwrap_or(&result.id.0);
-        let test: i64 = add_test.query_row(
-            params![
-                kind,
-                result.suite.as_ref().unwrap_or(&results.plan),
-                identity,
-                result.id.0,
-                name
-            ],
-            |row| row.get(0),
-        )?;
+        let suite = result.suite.as_ref().unwrap_or(&results.plan);
+        let row = params![kind, suite, identity, result.id.0, name];
+        let test: i64 = add_test.query_row(row, |row| row.get(0))?;
         for attempt in &result.attempts {
-            let (status, reason) =
-                (attempt.status.to_string(), attempt.reason.map(|r| r.to_string()));
-            let took = attempt.duration_ms.0 as i64;
-            add_attempt.execute(params![
-                run,
-                test,
-                attempt.attempt,
-                status,
-                reason,
-                attempt.exit_code,
-                took
-            ])?;
+            let Attempt { attempt, status, reason, exit_code, duration_ms, .. } = attempt;
+            let (status, reason) = (status.to_string(), reason.map(|reason| reason.to_string()));
+            let took = duration_ms.0 as i64;
+            add_attempt.execute(params![run, test, attempt, status, reason, exit_code, took])?;
         }
         if let Some((mark, attempt)) = mark_of(result) {
             add_result.execute(params![test, run, mark as u8, attempt.duration_ms.0 as i64])?;

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::scan::{self, Line, Mark};
 use super::{Comparison, pixel};
 use crate::error::{Error, Result};
-use crate::files::write::{self, Durability};
+use crate::files::{Durability, write};
 use crate::model::RegionKind;
 
 /// Each tint has this many shades in the palette, which ends with the two marks.

@@ -250,16 +250,9 @@ impl Results {
         for (tests, reason) in [(all, NotRunReason::NotSelected), (selected, NotRunReason::Pending)]
         {
             for test in tests {
-                self.not_run.insert(
-                    test.index,
-                    NotRun {
-                        test_index: test.index,
-                        id: test.id.clone(),
-                        description: test.description.clone(),
-                        suite: test.suite.clone(),
-                        reason,
-                    },
-                );
+                let Test { index: test_index, id, description, suite, .. } = Test::clone(test);
+                self.not_run
+                    .insert(test_index, NotRun { test_index, id, description, suite, reason });
             }
         }
         self.count_tests();

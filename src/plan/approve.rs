@@ -7,12 +7,9 @@ use serde_json::Value;
 
 use super::{MARKDOWN, PLAN, formats};
 use crate::error::{Exit, Result};
-use crate::files::json::{Document, text_of};
-use crate::files::read;
-use crate::files::write::{self, Durability};
-use crate::project::Project;
-use crate::project::state::State;
-use crate::project::store::Store;
+use crate::files::json::text_of;
+use crate::files::{Document, Durability, read, write};
+use crate::project::{Project, State, Store};
 use crate::{console, text};
 
 /// What people add to the JSON plan by hand, since a Markdown plan need not say it.

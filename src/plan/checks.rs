@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::saved::SavedChecks;
 use super::verdict::{AgentStep, CheckStep, Facts};
 use super::{Case, Reuse};
-use crate::agent::answer::Claim;
+use crate::agent::Claim;
 use crate::error::Result;
 use crate::model::{Attempt, CheckSource, Reason, Results, TestIndex};
 use crate::text::secrets;

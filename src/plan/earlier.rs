@@ -13,8 +13,7 @@ use crate::error::{Error, Result};
 use crate::files::read;
 use crate::history::{Journal, read_results};
 use crate::model::{NotRunReason, Reason, Results, Shard, Test};
-use crate::project::snapshot::{self, Change, Snapshot};
-use crate::project::store::{RunFolder, Store};
+use crate::project::{Change, RunFolder, Snapshot, Store, snapshot};
 use crate::text::{self, Timeout};
 
 const START: &str = "start.json";

@@ -20,11 +20,7 @@ use crate::check::Shell;
 use crate::engine::{self, Listener, Selection, signals};
 use crate::error::{Exit, Result};
 use crate::model::{Iteration, Kind, NotRunReason, Results, RunId, Shard, Test};
-use crate::project::guard::Guard;
-use crate::project::snapshot::{Camera, Scope};
-use crate::project::state::State;
-use crate::project::store::{RunFolder, Store};
-use crate::project::{Project, git};
+use crate::project::{Camera, Guard, Project, RunFolder, Scope, State, Store, git};
 use crate::report::ResultsFile;
 use crate::run::{self, Outputs};
 use crate::{console, files, text};
@@ -166,7 +162,7 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     }
     let watches =
         agent.is_some() || tests.iter().any(|test| checks.saved.usable(test.index).is_some());
-    let guard = Guard::new(&project.root, (watches && !options.allow_changes).then_some(camera));
+    let guard = Guard::new(camera, watches && !options.allow_changes);
     let executor = PlanExecutor {
         project,
         plan: &inputs.plan,
@@ -211,7 +207,7 @@ impl Job<'_> {
     /// The results to start from.
     async fn opening(&self, resumed: Option<Results>, tests: &[&Test]) -> Result<Results> {
         let Inputs { iteration, plan } = self.inputs;
-        let agent = self.options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into();
+        let agent = agent::name_of(self.options.agent.as_ref());
         if let Some(results) = resumed {
             return Ok(Results { agent, ..results });
         }

@@ -10,9 +10,9 @@ use super::{Plan, RESULTS};
 use crate::console;
 use crate::engine::{Event, Listener};
 use crate::error::Result;
-use crate::files::write::{self, Durability};
+use crate::files::{Durability, write};
 use crate::model::{Iteration, NotRunReason, Reason, Results, Test, TestId};
-use crate::project::state::{Execution, State};
+use crate::project::{Execution, State};
 
 pub struct Handoff {
     pub path: PathBuf,

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use super::{Case, Plan};
-use crate::agent::prompt::{self, Prompt};
+use crate::agent::{Prompt, prompt};
 use crate::check::Ran;
 use crate::error::Result;
 use crate::files::read;

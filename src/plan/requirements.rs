@@ -6,7 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Plan;
-use crate::files::json::{Document, text_of};
+use crate::files::Document;
+use crate::files::json::text_of;
 use crate::model::Requirement;
 use crate::{console, text};
 

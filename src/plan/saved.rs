@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use super::{Case, Plan};
 use crate::error::{Error, Result};
-use crate::files::json::{Document, text_of};
-use crate::files::write::{self, Durability};
+use crate::files::json::text_of;
+use crate::files::{Document, Durability, write};
 use crate::model::TestIndex;
 use crate::text;
 

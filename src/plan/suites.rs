@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::{Case, Plan};
-use crate::browser::load::{self, Suites};
-use crate::browser::site::Site;
-use crate::browser::{Player, Seat, Settings};
+use crate::browser::{Player, Seat, Settings, Site, Suites, load};
 use crate::check::{Author, Ran};
 use crate::error::Result;
 use crate::model::{Attempt, Test, TestIndex};

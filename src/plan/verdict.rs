@@ -1,8 +1,8 @@
 //! Decides one attempt from what happened in it. An agent can veto a pass, but not grant one.
 
-use crate::agent::answer::{Answer, Claim};
+use crate::agent::{Answer, Claim};
 use crate::model::{Evidence, Reason};
-use crate::project::snapshot::{self, Change};
+use crate::project::{Change, snapshot};
 use crate::text::Timeout;
 
 pub type Failure = (Reason, String);

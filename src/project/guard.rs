@@ -3,7 +3,7 @@
 //! All attempts in flight share one baseline. A test that starts after another agent's edit would
 //! see no change in a snapshot of its own, and could pass on the edited code.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use tokio::sync::Mutex;
@@ -23,7 +23,6 @@ pub enum Actor {
 }
 
 pub struct Guard {
-    root: PathBuf,
     watch: Option<Mutex<Watch>>,
 }
 
@@ -39,20 +38,12 @@ struct Watch {
 }
 
 impl Guard {
-    /// A guard that watches through `camera`, or allows every change without one.
-    pub fn new(root: &Path, camera: Option<Camera>) -> Self {
-        let watch = camera.map(|camera| {
-            let baseline = Snapshot::default();
-            Mutex::new(Watch {
-                camera,
-                baseline,
-                compared: Instant::now(),
-                agents: 0,
-                agent_checks: 0,
-                changes: Vec::new(),
-            })
-        });
-        Self { root: root.to_owned(), watch }
+    /// A guard that watches through `camera`. Unless it `is_on`, it allows every change.
+    pub fn new(camera: Camera, is_on: bool) -> Self {
+        let (baseline, agents, agent_checks, changes) = Default::default();
+        let watch =
+            Watch { camera, baseline, compared: Instant::now(), agents, agent_checks, changes };
+        Self { watch: is_on.then(|| Mutex::new(watch)) }
     }
 
     /// Runs `work`, and returns with its result the changes that it is blamed for.
@@ -70,8 +61,8 @@ impl Guard {
     /// Lets nvst itself write a watched file.
     pub async fn own_write(&self, path: &Path, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let Some(watch) = &self.watch else { return write() };
-        let mut watch = watch.lock().await;
-        watch.baseline.record_own_write(&self.root, path, write)
+        let Watch { baseline, camera, .. } = &mut *watch.lock().await;
+        baseline.record_own_write(&camera.scope.root, path, write)
     }
 }
 

@@ -10,6 +10,14 @@ pub mod state;
 pub mod store;
 pub mod worktree;
 
+pub use git::Git;
+pub use guard::{Actor, Guard};
+pub use package::Package;
+pub use snapshot::{Camera, Change, Scope, Snapshot};
+pub use state::{Execution, State};
+pub use store::{RunFolder, Store};
+pub use worktree::Worktree;
+
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;

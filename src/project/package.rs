@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::git;
-use crate::files::json::Document;
+use crate::files::Document;
 
 pub struct Package {
     pub manager: &'static str,

@@ -119,7 +119,7 @@ pub struct Scope {
 
 /// Takes snapshots, reading only the files that may have changed since the last one.
 pub struct Camera {
-    scope: Arc<Scope>,
+    pub(super) scope: Arc<Scope>,
     git: Option<Git>,
     known: HashMap<PathBuf, (Stamp, String)>,
 }

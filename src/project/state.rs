@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::files::json::{Document, text_of};
-use crate::files::read;
+use crate::files::json::text_of;
+use crate::files::{Document, read};
 use crate::model::Iteration;
 use crate::text::Timestamp;
 

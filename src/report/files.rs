@@ -8,7 +8,7 @@ use super::{html, junit, markdown};
 use crate::config::{Format, Target};
 use crate::engine::{Event, Listener};
 use crate::error::{Error, Result};
-use crate::files::write::{self, Durability};
+use crate::files::{Durability, write};
 use crate::history::Trends;
 use crate::model::Results;
 use crate::text;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::{Event, Listener};
 use crate::error::Result;
-use crate::files::write::{self, Durability};
+use crate::files::{Durability, write};
 use crate::model::Results;
 
 /// With the engine's tick, this keeps the file less than a second behind.

@@ -5,8 +5,7 @@ use crate::config::{Format, Target};
 use crate::error::{Error, Exit, Result};
 use crate::history::{Journal, Trends, read_results};
 use crate::model::RunId;
-use crate::project::Project;
-use crate::project::store::Store;
+use crate::project::{Project, Store};
 use crate::{console, process, text};
 
 pub fn show(project: &Project, run: Option<&str>, open: bool, targets: &[Target]) -> Result<Exit> {

@@ -8,8 +8,7 @@ use crate::config::Config;
 use crate::error::{Exit, Result};
 use crate::files::write;
 use crate::model::Iteration;
-use crate::project::state::State;
-use crate::project::{self, Project, detect};
+use crate::project::{self, Project, State, detect};
 use crate::text::{self, Timestamp};
 use crate::{console, plan};
 

@@ -5,17 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::changed::ChangeSet;
-use super::needs::activity::Activity;
-use super::needs::resolve::{self, Needs};
-use super::needs::rules::Rules;
-use super::shared::debt::{self, Debt};
-use super::shared::profile::Profile;
-use super::shared::shared_file::{self, SharedFile};
+use super::needs::{Activity, Needs, Rules, resolve};
+use super::shared::{Debt, Profile, SharedFile, debt, shared_file};
 use crate::agent::Agent;
 use crate::config::Target;
 use crate::error::Result;
-use crate::project::Project;
-use crate::project::snapshot::Scope;
+use crate::project::{Project, Scope};
 use crate::run::Outputs;
 use crate::text::Timeout;
 

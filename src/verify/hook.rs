@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use crate::console;
 use crate::error::{Exit, Result};
 use crate::files::{read, write};
-use crate::project::Project;
-use crate::project::store::Store;
+use crate::project::{Project, Store};
 
 const TRIES: u64 = 3;
 /// To an agent, this code means "do not stop yet".

@@ -10,7 +10,7 @@ mod shared;
 use std::path::Path;
 
 pub use context::{BrowserScope, DeviceScope, Options};
-pub use needs::activity::Activity;
+pub use needs::Activity;
 
 use crate::error::{Exit, Result};
 use crate::project::Project;

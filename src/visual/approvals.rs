@@ -6,12 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Format;
 use crate::error::{Error, Exit, Result};
-use crate::files::json::Document;
-use crate::files::write::{self, Durability};
+use crate::files::{Document, Durability, write};
 use crate::history::read_results;
 use crate::model::{Checkpoint, Kind, Results, TestId};
-use crate::project::Project;
-use crate::project::store::Store;
+use crate::project::{Project, Store};
 use crate::{console, text};
 
 const VERSION: u32 = 1;

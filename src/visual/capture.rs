@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::LONG;
-use crate::browser::load::Suites;
-use crate::browser::site::Site;
-use crate::browser::{Player, Seat, Settings};
+use crate::browser::{Player, Seat, Settings, Site, Suites};
 use crate::check::{Check, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::files::write;

@@ -10,18 +10,15 @@ use super::trees::Trees;
 use super::work::Work;
 use super::{LONG, judge};
 use crate::agent::{self, Agent, Caller, prompt};
-use crate::browser::site::Site;
+use crate::browser::{self, Site};
 use crate::check::{Check, Shell};
 use crate::engine::{self, Policy, Run, signals};
 use crate::error::{Error, Exit, Result};
 use crate::model::{Checkpoint, Kind, Results, RunId, Test, TestIndex};
 use crate::process::{self, Worker};
-use crate::project::Project;
-use crate::project::guard::Guard;
-use crate::project::snapshot::{self, Scope};
-use crate::project::store::{RunFolder, Store};
-use crate::project::worktree::Worktree;
-use crate::{browser, console, files, run, text};
+use crate::project::Camera;
+use crate::project::{Guard, Project, RunFolder, Scope, Store, Worktree, snapshot};
+use crate::{console, files, run, text};
 
 pub struct Options {
     pub agent: Option<Agent>,
@@ -79,9 +76,8 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         .filter(|path| !snapshot::is_ours(&scope, path) && **path != approvals::path(project))
         .collect();
     let is_skipped = changed.is_empty() && !options.force;
-    let camera =
-        if options.agent.is_some() { Some(snapshot::Camera::new(scope).await?) } else { None };
-    let (guard, folder) = (Guard::new(&project.root, camera), &store.open_run(RunId::new())?);
+    let guard = Guard::new(Camera::new(scope).await?, options.agent.is_some());
+    let folder = &store.open_run(RunId::new())?;
     let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
     let planned = if is_skipped {
         Ok(Work::default())
@@ -103,22 +99,14 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         console::say("No changes detected, skipping tests");
     }
 
-    let mut results = Results {
-        agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
-        shard: options.browser.selection.shard,
-        commits: Some(trees.commits.clone()),
-        browser: if let Some(Photographer::Browser(_, settings)) = &work.photographer {
-            Some(settings.brand.to_string())
-        } else {
-            None
-        },
-        ..Results::new(
-            Kind::VisualTests,
-            folder.id.clone(),
-            project.config.visual.specs.display().to_string(),
-            work.hash.clone(),
-        )
-    };
+    let name = project.config.visual.specs.display().to_string();
+    let mut results = Results::new(Kind::VisualTests, folder.id.clone(), name, work.hash.clone());
+    results.agent = agent::name_of(options.agent.as_ref());
+    (results.shard, results.commits) =
+        (options.browser.selection.shard, Some(trees.commits.clone()));
+    if let Some(Photographer::Browser(_, settings)) = &work.photographer {
+        results.browser = Some(settings.brand.to_string());
+    }
     results.set_cost(spent);
     let all: Vec<_> = work.all.iter().collect();
     results.enrol(&all, &work.selected.iter().collect::<Vec<_>>());

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::answer;
-use crate::agent::prompt::Prompt;
+use crate::agent::{Prompt, answer};
 use crate::model::{Difference, Evaluation, Judge};
 use crate::text;
 

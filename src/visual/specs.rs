@@ -6,15 +6,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::LONG;
-use crate::agent::prompt::{self, Prompt};
-use crate::agent::{Access, Caller, Request, answer};
-use crate::browser::load::Suites;
+use crate::agent::{Access, Caller, Prompt, Request, answer, prompt};
+use crate::browser::Suites;
 use crate::browser::suite::Action;
 use crate::console;
 use crate::error::{Code, Error, Result};
-use crate::files::json::Document;
-use crate::files::read;
-use crate::files::write::{self, Durability};
+use crate::files::{Document, Durability, read, write};
 use crate::model::TestIndex;
 use crate::process::Worker;
 use crate::project::Project;

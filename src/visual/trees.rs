@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::model::Commits;
-use crate::project::Project;
-use crate::project::git::{self, Git};
+use crate::project::{Git, Project, git};
 use crate::text;
 
 pub struct Trees {

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod agent_calls;
 mod agent_clis;
 mod approve;
 mod attempts;

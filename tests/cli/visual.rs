@@ -357,3 +357,20 @@ fn what_a_picture_may_have_missed_is_pointed_out() {
         assert_has(first(&project)["notes"].as_str().unwrap(), &[doubt]);
     }
 }
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
+fn pictures_that_needed_a_second_try_are_flaky() {
+    let second_call_fails =
+        "echo >>$OUT/shots; test $(wc -l <$OUT/shots) != 2 && cp $OUT/a.png $SCREENSHOT_DIR";
+    let project = shop_with(&format!("capture = '{second_call_fails}'"));
+    let mut picture =
+        png::Encoder::new(std::fs::File::create(project.beside("out/a.png")).unwrap(), 1, 1);
+    picture.set_color(png::ColorType::Rgb);
+    picture.write_header().unwrap().write_image_data(&[1, 2, 3]).unwrap();
+    for (flag, code) in [("", 0), ("--fail-on-flaky", 1)] {
+        project.sh("rm -f $OUT/shots");
+        let ran = project.nvst(&format!("execute visual-tests --agent none --force {flag}"));
+        ran.exits(code).says(&["1 passed (1 flaky)"]);
+    }
+}

@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::{Case, MARKDOWN, PLAN, Plan};
 use crate::error::Result;
-use crate::files::json::{Document, text_of, texts_of};
-use crate::files::read;
+use crate::files::json::{text_of, texts_of};
+use crate::files::{Document, read};
 use crate::model::{Test, TestId, TestIndex};
 use crate::text::{self, Timeout};
 use crate::{console, process};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Task;
-use crate::files::json::Document;
+use crate::files::Document;
 use crate::project::git;
 use crate::project::package::Package;
 use crate::text::{self, pattern};

@@ -3,7 +3,7 @@
 use super::{ChangeSet, Scope};
 use crate::error::{Error, Result};
 use crate::model::Revision;
-use crate::project::git::Git;
+use crate::project::Git;
 use crate::{console, text};
 
 /// The change since the first base that applies.

@@ -12,8 +12,7 @@ pub use diff::{ChangedFile, Edit, Line};
 use crate::error::{Error, Result};
 use crate::files::{self, read};
 use crate::model::Revision;
-use crate::project::git::{self, Git};
-use crate::project::snapshot::{self, Scope};
+use crate::project::{Git, Scope, git, snapshot};
 use crate::{console, text};
 
 pub struct ChangeSet {
@@ -122,18 +121,10 @@ impl ChangeSet {
 
     /// A hash of the changed paths and their contents.
     pub fn fingerprint(&self, root: &Path) -> String {
-        let content = |path: &str| {
-            root.join(path)
-                .symlink_metadata()
-                .ok()
-                .map(|meta| snapshot::content_hash(&root.join(path), &meta))
-        };
-        text::hash(
-            serde_json::json!(
-                self.paths().into_iter().map(|path| (path, content(path))).collect::<Vec<_>>()
-            )
-            .to_string(),
-        )
+        let content =
+            |path: PathBuf| Some(snapshot::content_hash(&path, &path.symlink_metadata().ok()?));
+        let files = self.paths().into_iter().map(|path| (path, content(root.join(path))));
+        text::hash(serde_json::json!(Vec::from_iter(files)).to_string())
     }
 
     /// Takes in what a fixer or a tester has `touched`. Nothing leaves, so the plan can only grow.

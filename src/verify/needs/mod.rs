@@ -3,3 +3,7 @@
 pub mod activity;
 pub mod resolve;
 pub mod rules;
+
+pub use activity::Activity;
+pub use resolve::{Cause, Needs};
+pub use rules::{Rule, Rules, Timing};

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::files::json::{Document, pointer_to, text_of, texts_of};
-use crate::files::read;
+use crate::files::json::{pointer_to, text_of, texts_of};
+use crate::files::{Document, read};
 use crate::verify::changed::{Line, classes};
 
 const SCHEMA: &str = include_str!("../../../schemas/rules.schema.json");

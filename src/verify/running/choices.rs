@@ -8,12 +8,11 @@ use super::fix::{self, Editing};
 use super::skips;
 use crate::engine::signals;
 use crate::error::{Exit, Result};
-use crate::project::git::Git;
+use crate::project::Git;
 use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
-use crate::verify::needs::resolve::Needs;
-use crate::verify::shared::queue::{self, Queue};
+use crate::verify::needs::{Activity, Needs};
+use crate::verify::shared::{Queue, queue};
 use crate::{console, text};
 
 pub const GENERATOR: &str = "e2e-playwright";

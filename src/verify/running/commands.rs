@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use crate::console;
+use crate::project::Package;
 use crate::project::detect::{Projects, Task};
-use crate::project::package::Package;
 use crate::text::{self, pattern};
 use crate::verify::changed::classes;
-use crate::verify::shared::profile::Profile;
+use crate::verify::shared::Profile;
 
 fn each(profile: &Profile, task: Task, projects: &Projects<'_>) -> Vec<String> {
     let named = match task {

@@ -10,9 +10,7 @@ use crate::error::Result;
 use crate::text::Timestamp;
 use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
-use crate::verify::needs::resolve::Needs;
-use crate::verify::needs::rules::Timing;
+use crate::verify::needs::{Activity, Needs, Timing};
 use crate::verify::shared::shared_file::{assign, merge, object};
 
 const CONTRACT: &str = "/verificationContract";

@@ -82,38 +82,25 @@ pub fn read(message: &str) -> Result<Vec<Finding>, String> {
 pub fn judge(mut findings: Vec<Finding>, gate: Severity, attempt: Attempt) -> Attempt {
     findings.sort_by_key(|finding| (finding.status == Progress::Resolved, finding.severity));
     let line = |finding: &Finding| {
-        let label = if finding.status == Progress::Open {
-            format!("{:?}", finding.severity).to_lowercase()
-        } else {
-            "resolved".into()
-        };
+        let severity = format!("{:?}", finding.severity).to_lowercase();
+        let label = if finding.status == Progress::Open { &severity } else { "resolved" };
         let viewport =
             finding.text("viewport").map(|name| format!(" ({name})")).unwrap_or_default();
+        let Finding { page, impact, fix, .. } = finding;
         text::one_line(
-            &text::safe(&format!(
-                "[{label}] {}{viewport}: {} Fix: {}",
-                finding.page, finding.impact, finding.fix
-            )),
+            &text::safe(&format!("[{label}] {page}{viewport}: {impact} Fix: {fix}")),
             600,
         )
     };
     let output = Some(findings.iter().map(line).collect::<Vec<_>>().join("\n"))
         .filter(|lines| !lines.is_empty());
-    match findings
-        .iter()
-        .filter(|finding| finding.status == Progress::Open && finding.severity <= gate)
-        .count()
-    {
-        0 => Attempt { status: Status::Passed, output, ..attempt },
-        grave => {
-            let message = Some(format!("{} to mend", text::count(grave, "finding")));
-            Attempt {
-                status: Status::Failed,
-                reason: Some(Reason::CheckFailed),
-                message,
-                output,
-                ..attempt
-            }
-        }
+    let is_grave =
+        |finding: &&Finding| finding.status == Progress::Open && finding.severity <= gate;
+    let grave = findings.iter().filter(is_grave).count();
+    if grave == 0 {
+        return Attempt { status: Status::Passed, output, ..attempt };
     }
+    let (reason, message) =
+        (Some(Reason::CheckFailed), Some(format!("{} to mend", text::count(grave, "finding"))));
+    Attempt { status: Status::Failed, reason, message, output, ..attempt }
 }

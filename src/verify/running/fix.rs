@@ -13,13 +13,12 @@ use crate::engine::{Run, signals};
 use crate::error::{Error, Result};
 use crate::model::Attempt;
 use crate::process::Worker;
-use crate::project::snapshot::{Camera, Change};
+use crate::project::{Camera, Change};
 use crate::text::{self, pattern};
 use crate::verify::changed::{ChangeSet, classes};
 use crate::verify::context::Context;
 use crate::verify::needs::rules;
-use crate::verify::shared::profile;
-use crate::verify::shared::queue::Queue;
+use crate::verify::shared::{Queue, profile};
 
 pub const FIXER: &str = "fixer";
 const FIXER_SKILL: &str = include_str!("prompts/fixer.md");

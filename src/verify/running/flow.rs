@@ -12,20 +12,15 @@ use super::{commands, e2e, schedule, show};
 use crate::agent::{self, Agent, Caller};
 use crate::engine::{self, Policy, Run};
 use crate::error::{Error, Exit, Result};
-use crate::files::json::Document;
+use crate::files::Document;
 use crate::model::{Kind, NotRunReason, Reason, Results, RunId, Test, TestId, TestIndex};
 use crate::project::detect::Projects;
-use crate::project::guard::Guard;
-use crate::project::snapshot::Camera;
-use crate::project::store::{RunFolder, Store};
+use crate::project::{Camera, Guard, RunFolder, Store};
 use crate::run::{self, Outputs};
 use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
-use crate::verify::needs::resolve::Needs;
-use crate::verify::needs::rules;
-use crate::verify::shared::queue::{self, Queue};
-use crate::verify::shared::{debt, profile, shared_file};
+use crate::verify::needs::{Activity, Needs, rules};
+use crate::verify::shared::{Queue, debt, profile, queue, shared_file};
 use crate::{console, text};
 
 const CRITICS_AT_ONCE: usize = 8;
@@ -53,26 +48,17 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
     options.agent.as_ref().map(Agent::locate).transpose()?;
     let (store, mut outputs) = (Store::of(project), Outputs::new(project, &options.reports));
     outputs.log_lines = !options.json && !options.hook;
-    let inputs = [
-        shared_file::STATE,
-        debt::PATH,
-        rules::PATH,
-        profile::PATHS[0],
-        profile::PATHS[1],
-        "package.json",
-    ];
-    let inputs = inputs.iter().map(|path| context.root().join(path)).chain([project.config_file()]);
-    outputs.probe(
-        &inputs.chain(options.rules.as_deref().map(crate::files::resolve)).collect::<Vec<_>>(),
-    )?;
+    let inputs = [shared_file::STATE, debt::PATH, rules::PATH, "package.json"];
+    let inputs = inputs.iter().chain(&profile::PATHS).map(|path| context.root().join(path));
+    let chosen_rules = options.rules.as_deref().map(crate::files::resolve);
+    outputs.probe(&Vec::from_iter(inputs.chain([project.config_file()]).chain(chosen_rules)))?;
     let _lock = store.lock("verify", "nvst verify")?;
     show::plan(context, &changes, &plan);
     let projects = Projects::concerned(context.root(), &changes.paths());
     commands::warn_of_unchecked(&context.profile, &projects, &changes.paths());
 
-    let camera =
-        if options.agent.is_some() { Some(Camera::new(context.scope()).await?) } else { None };
-    let (guard, folder) = (Guard::new(context.root(), camera), &store.open_run(RunId::new())?);
+    let guard = Guard::new(Camera::new(context.scope()).await?, options.agent.is_some());
+    let folder = &store.open_run(RunId::new())?;
     let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
     let (steps, tests, signatures, generated) = Default::default();
     let mut flow = Flow {
@@ -88,15 +74,9 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
         folder,
     };
     flow.rebuild(&projects);
-    let mut results = Results {
-        agent: options.agent.as_ref().map_or(agent::NONE, |agent| &agent.name).into(),
-        ..Results::new(
-            Kind::Verify,
-            flow.folder.id.clone(),
-            "verify".into(),
-            flow.changes.fingerprint(context.root()),
-        )
-    };
+    let fingerprint = flow.changes.fingerprint(context.root());
+    let mut results = Results::new(Kind::Verify, folder.id.clone(), "verify".into(), fingerprint);
+    results.agent = agent::name_of(options.agent.as_ref());
     let tests: Vec<_> = flow.tests.iter().collect();
     results.enrol(&tests, &tests);
     let run = run::open(folder, &outputs, results, &tests, Vec::new())?;
@@ -126,10 +106,8 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
 
 impl Flow<'_> {
     fn rebuild(&mut self, projects: &Projects<'_>) {
-        let old = std::mem::replace(
-            &mut self.steps,
-            schedule::build(self.context, projects, &self.plan, self.contract.as_ref()),
-        );
+        let new = schedule::build(self.context, projects, &self.plan, self.contract.as_ref());
+        let old = std::mem::replace(&mut self.steps, new);
         for step in &mut self.steps {
             if let Some(old) = old.iter().find(|old| old.id == step.id) {
                 step.fixes = old.fixes;
@@ -168,14 +146,8 @@ impl Flow<'_> {
 
     /// The queue whose tests `--write-tests` has yet to have written for this stage.
     fn unwritten(&self, stage: Stage) -> Option<Queue> {
-        let queue = [(Stage::Unit, Queue::Unit), (Stage::E2e, Queue::E2e)]
-            .into_iter()
-            .find(|(own, _)| *own == stage)?
-            .1;
-        (self.context.options.write_tests
-            && self.context.profile.auto_generate
-            && !self.generated.contains(&queue))
-        .then_some(queue)
+        let queue = stage.queue().filter(|queue| !self.generated.contains(queue));
+        queue.filter(|_| self.context.options.write_tests && self.context.profile.auto_generate)
     }
 
     async fn drive(&mut self, run: &Run) -> Result<()> {
@@ -240,13 +212,7 @@ impl Flow<'_> {
             caller,
             signatures: Default::default(),
         };
-        let policy = Policy {
-            retries: 0,
-            passes: 1,
-            workers: CRITICS_AT_ONCE,
-            fail_fast: false,
-            afresh: true,
-        };
+        let policy = Policy { afresh: true, ..Policy::once(CRITICS_AT_ONCE) };
         let mut last =
             engine::dispatch(run, &executor, &tests.iter().collect::<Vec<_>>(), policy).await;
 
@@ -322,11 +288,9 @@ impl Flow<'_> {
     }
 
     fn record_debt(&self, step: &Step, why: &str) -> Result<()> {
-        let (queue, files) = match step.stage {
-            Stage::Unit => (Queue::Unit, self.plan.unit_files()),
-            Stage::E2e => (Queue::E2e, self.plan.e2e_areas.clone()),
-            _ => return Ok(()),
-        };
+        let Some(queue) = step.stage.queue() else { return Ok(()) };
+        let files =
+            if queue == Queue::Unit { self.plan.unit_files() } else { self.plan.e2e_areas.clone() };
         let failure = debt::Failure {
             queue,
             why: format!("{why}: {}", step.id),
@@ -337,15 +301,9 @@ impl Flow<'_> {
     }
 
     fn record_contract(&self, verified: Option<bool>) -> Result<()> {
-        let record = |contract: &Contract| {
-            contract.record(
-                self.context,
-                &self.steps,
-                &self.changes.fingerprint(self.context.root()),
-                verified,
-            )
-        };
-        self.contract.as_ref().map_or(Ok(()), record)
+        let Some(contract) = &self.contract else { return Ok(()) };
+        let fingerprint = self.changes.fingerprint(self.context.root());
+        contract.record(self.context, &self.steps, &fingerprint, verified)
     }
 
     /// Records what did not run, and refuses to call the change verified if too little did.

@@ -8,8 +8,7 @@ use serde_json::json;
 use url::Url;
 
 use super::commands;
-use crate::agent::prompt::{self, Prompt};
-use crate::agent::{Access, Caller, Request, answer};
+use crate::agent::{Access, Caller, Prompt, Request, answer, prompt};
 use crate::check::{Check, Shell};
 use crate::engine::Run;
 use crate::files::read;

@@ -8,14 +8,13 @@ use super::findings::{self, Finding, Progress, Severity};
 use super::helper::Helper;
 use super::routes;
 use super::step::Work;
-use crate::browser::site::Site;
-use crate::browser::{Seat, Settings, Visit};
+use crate::browser::{Seat, Settings, Site, Visit};
 use crate::error::Result;
 use crate::files::{read, write};
 use crate::model::{Attempt, Evidence};
-use crate::project::store::Store;
+use crate::project::Store;
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
+use crate::verify::needs::Activity;
 use crate::{image, text};
 
 const AXE: &str = "node_modules/axe-core/axe.min.js";
@@ -111,15 +110,12 @@ fn assess(route: &str, measures: &Value) -> Vec<Finding> {
     }
     for fault in measures["faults"].as_array().into_iter().flatten() {
         let field = |key: &str| fault[key].as_str().unwrap_or_default();
-        let severity = [
-            ("critical", Severity::Critical),
-            ("serious", Severity::High),
-            ("moderate", Severity::Medium),
-        ];
-        let severity = severity
-            .into_iter()
-            .find(|(impact, _)| *impact == field("impact"))
-            .map_or(Severity::Low, |found| found.1);
+        let severity = match field("impact") {
+            "critical" => Severity::Critical,
+            "serious" => Severity::High,
+            "moderate" => Severity::Medium,
+            _ => Severity::Low,
+        };
         found.push(finding(
             severity,
             "accessibility",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::text::pattern;
-use crate::verify::shared::profile::Profile;
+use crate::verify::shared::Profile;
 
 const MOST: usize = 20;
 

@@ -8,10 +8,8 @@ use crate::model::TestId;
 use crate::project::detect::{Projects, Task};
 use crate::text;
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
-use crate::verify::needs::resolve::Needs;
-use crate::verify::needs::rules::Timing;
-use crate::verify::shared::queue::Queue;
+use crate::verify::needs::{Activity, Needs, Timing};
+use crate::verify::shared::Queue;
 
 pub fn build(
     context: &Context<'_>,

@@ -8,9 +8,8 @@ use crate::error::Result;
 use crate::model::{Results, Revision};
 use crate::verify::changed::{ChangeSet, classes};
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
-use crate::verify::needs::resolve::{Cause, Needs};
-use crate::verify::shared::queue::Queue;
+use crate::verify::needs::{Activity, Cause, Needs};
+use crate::verify::shared::Queue;
 use crate::{console, text};
 
 const SHOWN_REASONS: usize = 3;

@@ -6,9 +6,7 @@ use super::step::Stage;
 use crate::console;
 use crate::error::{Error, Result};
 use crate::verify::context::Context;
-use crate::verify::needs::activity::Activity;
-use crate::verify::needs::resolve::Needs;
-use crate::verify::needs::rules::Timing;
+use crate::verify::needs::{Activity, Needs, Timing};
 
 pub fn check(context: &Context<'_>, plan: &Needs) -> Result<()> {
     let in_rules = context.rules.all().flat_map(|rule| rule.critics.iter().chain(&rule.quality));

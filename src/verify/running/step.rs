@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::helper::Helper;
 use crate::model::TestId;
-use crate::verify::needs::activity::Activity;
+use crate::verify::needs::Activity;
+use crate::verify::shared::Queue;
 
 /// The steps of one stage run together; the stages run in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +19,16 @@ pub enum Stage {
     Advice,
     Quality,
     Audit,
+}
+
+impl Stage {
+    pub fn queue(self) -> Option<Queue> {
+        match self {
+            Self::Unit => Some(Queue::Unit),
+            Self::E2e => Some(Queue::E2e),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::check::syntax::{self, Command, Script, Simple, Statement, Word};
-use crate::project::package::Package;
+use crate::project::Package;
 use crate::text::{pattern, shell_word};
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];

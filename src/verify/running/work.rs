@@ -9,13 +9,13 @@ use super::helper::{self, Helper, Job};
 use super::step::{Stage, Step, Work};
 use super::{audit, e2e, quality, watch};
 use crate::agent::{Access, Caller};
-use crate::browser::site::Site;
+use crate::browser::Site;
 use crate::check::{Check, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::error::Error;
 use crate::model::{Attempt, Evidence, Reason, Status, TestId};
 use crate::process::{self, Fault, Worker};
-use crate::project::store::RunFolder;
+use crate::project::RunFolder;
 use crate::text;
 use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
@@ -52,33 +52,30 @@ impl Executor for StepExecutor<'_> {
         } else {
             Site::default()
         };
-        let (mut attempt, log) = match work {
+        let (mut attempt, mut log) = (Attempt::default(), String::new());
+        match work {
             Work::Command(command) => {
-                self.command(worker, turn, step.stage, command, &site).await?
+                (attempt, log) = self.command(worker, turn, step.stage, command, &site).await?
             }
             Work::Unmatched { command, pattern } => {
-                let why =
-                    text::safe(&format!("no test file's path matches the pattern `{pattern}`"));
-                let command = Some(text::safe(command));
-                (Attempt { command, ..Attempt::failed(Reason::NoTestsRan, why) }, String::new())
+                let why = format!("no test file's path matches the pattern `{pattern}`");
+                attempt = Attempt::failed(Reason::NoTestsRan, text::safe(&why));
+                attempt.command = Some(text::safe(command));
             }
-            Work::Critic(critic) => self.critic(worker, turn, critic, &site).await?,
+            Work::Critic(critic) => {
+                (attempt, log) = self.critic(worker, turn, critic, &site).await?
+            }
             Work::Measure => {
-                (quality::measure(context, &site, &self.changes.paths()).await?, String::new())
+                attempt = quality::measure(context, &site, &self.changes.paths()).await?
             }
-            Work::Audit(auditor) => (
-                audit::run(context, self.caller, auditor, &site, worker, turn).await?,
-                String::new(),
-            ),
-            Work::OpenFindings => (
-                findings::judge(
-                    audit::stored(context.root())?,
-                    Severity::Critical,
-                    Attempt::default(),
-                ),
-                String::new(),
-            ),
-        };
+            Work::Audit(auditor) => {
+                attempt = audit::run(context, self.caller, auditor, &site, worker, turn).await?
+            }
+            Work::OpenFindings => {
+                attempt =
+                    findings::judge(audit::stored(context.root())?, Severity::Critical, attempt)
+            }
+        }
         if needs_site {
             // The next step may need the port.
             drop(site);
@@ -89,11 +86,8 @@ impl Executor for StepExecutor<'_> {
             if by_command { &log } else { attempt.output.as_deref().unwrap_or_default() };
         self.signatures.borrow_mut().insert(step.id.clone(), Signature::of(evidence));
         if !log.is_empty() {
-            attempt.log =
-                Some(self.folder.keep(
-                    &format!("logs/{}-{}.log", turn.test.index, turn.number),
-                    log.as_bytes(),
-                )?);
+            let name = format!("logs/{}-{}.log", turn.test.index, turn.number);
+            attempt.log = Some(self.folder.keep(&name, log.as_bytes())?);
         }
         if let Some(advice) =
             attempt.output.as_ref().filter(|_| attempt.status.is_pass() && !by_command)

@@ -11,7 +11,7 @@ use super::shared_file::{SharedFile, assign, merge, object};
 use crate::error::Result;
 use crate::files::json::{pointer_to, text_of, texts_of};
 use crate::text::Timestamp;
-use crate::verify::needs::rules::{Rule, Timing};
+use crate::verify::needs::{Rule, Timing};
 
 pub const PATH: &str = "docs/test-debt.json";
 

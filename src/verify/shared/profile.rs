@@ -9,11 +9,10 @@ use serde_json::Value;
 
 use crate::console;
 use crate::error::Result;
-use crate::files::json::Document;
-use crate::files::{self, read};
-use crate::project::package::Package;
+use crate::files::{self, Document, read};
+use crate::project::Package;
 use crate::text::Timeout;
-use crate::verify::needs::activity::Activity;
+use crate::verify::needs::Activity;
 
 pub const PATHS: [&str; 2] = ["docs/project.json", "project.json"];
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::files::json::Document;
-use crate::files::write::{self, Durability};
+use crate::files::{Document, Durability, write};
 use crate::text::Timestamp;
 
 pub const STATE: &str = "docs/builder-state.json";

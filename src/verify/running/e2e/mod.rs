@@ -11,7 +11,7 @@ pub use sign_in::require_sign_in;
 use super::commands;
 use crate::error::Result;
 use crate::files::write;
-use crate::verify::shared::profile::Profile;
+use crate::verify::shared::Profile;
 use std::path::Path;
 
 const CONFIG: &str = r#"import { defineConfig, devices } from "@playwright/test";

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use crate::console;
 use crate::error::Result;
-use crate::project::package::Package;
+use crate::project::Package;
 use crate::text::pattern;
 use crate::verify::context::{BrowserScope, Context, DeviceScope};
 use crate::verify::running::commands;
-use crate::verify::shared::queue::Queue;
+use crate::verify::shared::Queue;
 use crate::verify::shared::shared_file::object;
 
 pub fn store_preferences(context: &Context<'_>) -> Result<()> {

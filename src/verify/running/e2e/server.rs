@@ -1,12 +1,11 @@
 //! The app that tests, the audit and the quality checks look at.
 
-use crate::browser::site::{self, Site};
+use crate::browser::{Site, site};
 use crate::check::Shell;
 use crate::error::{Error, Result};
-use crate::project::Project;
-use crate::project::package::Package;
+use crate::project::{Package, Project};
 use crate::text::pattern;
-use crate::verify::shared::profile::Profile;
+use crate::verify::shared::Profile;
 
 /// The app: one that already answers, else one that we start, and end when the site is dropped.
 /// For tests that bring their own server, or name none, the site has no URL.

@@ -5,9 +5,7 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 use crate::files::json::texts_of;
 use crate::text::{self, Timestamp};
-use crate::verify::shared::profile::Profile;
-use crate::verify::shared::queue::Queue;
-use crate::verify::shared::shared_file::SharedFile;
+use crate::verify::shared::{Profile, Queue, SharedFile};
 
 /// Fails with a checklist, and stores it, while a variable for the real login is unset.
 pub fn require_sign_in(profile: &Profile, state: &SharedFile) -> Result<()> {
