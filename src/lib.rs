@@ -17,6 +17,7 @@ mod model;
 mod plan;
 mod process;
 mod project;
+mod proof;
 mod report;
 mod run;
 mod setup;
@@ -24,6 +25,7 @@ mod setup;
 mod testing;
 mod text;
 mod verify;
+mod view;
 mod visual;
 
 /// Runs the `nvst` command with this process's arguments, and returns its exit code.

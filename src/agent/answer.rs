@@ -2,20 +2,27 @@
 
 use serde_json::{Map, Value};
 
+use crate::files::json;
 use crate::text::{self, pattern};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Claim {
     Passed,
+    #[default]
     Failed,
     Blocked,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Answer {
     pub claim: Claim,
     pub command: Option<String>,
     pub notes: Option<String>,
+    /// These are as the agent wrote them, and may be malformed.
+    pub mutations: Vec<Value>,
+    pub withdrawn: Vec<Value>,
+    /// Why the check tests something that no mutation of the project reaches.
+    pub external: Option<String>,
 }
 
 /// The last JSON object with a valid `status`, whatever prose is around it.
@@ -29,7 +36,7 @@ pub fn read(message: &str, prompt: &str) -> Option<Answer> {
     match broken_veto(message, found.as_ref().map_or(0, |(_, end)| *end)) {
         Some(veto) if found.as_ref().is_none_or(|(answer, _)| answer.claim != Claim::Failed) => {
             let notes = Some(text::one_line(veto, 1000));
-            Some(Answer { claim: Claim::Failed, command: None, notes })
+            Some(Answer { claim: Claim::Failed, notes, ..Answer::default() })
         }
         _ => found.map(|(answer, _)| answer),
     }
@@ -86,7 +93,15 @@ fn from_object(object: &Map<String, Value>) -> Option<Answer> {
         "blocked" => Claim::Blocked,
         _ => return None,
     };
-    Some(Answer { claim, command: field("command"), notes: field("notes") })
+    let list = |name: &str| object.get(name).map(json::items_of).unwrap_or_default();
+    Some(Answer {
+        claim,
+        command: field("command"),
+        notes: field("notes"),
+        mutations: list("mutations"),
+        withdrawn: [list("withdrawn"), list("withdraw")].concat(),
+        external: field("external"),
+    })
 }
 
 #[cfg(test)]

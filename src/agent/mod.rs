@@ -182,6 +182,7 @@ impl Agent {
             .env("NVST_IMAGES", std::env::join_paths(&images).unwrap_or_default())
             // Set also outside a run, since `verify --hook` keeps quiet wherever it is.
             .env("NVST_RUN_ID", "none")
+            .with_port()
             .envs(request.environment)
             .env("NVST_AGENT_ACCESS", request.access.name())
             .input(Input::Bytes(prompt.into_bytes()))

@@ -1,7 +1,6 @@
 //! The app under test: a server that nvst starts, or one that must already answer.
 
 use std::collections::HashSet;
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -15,6 +14,7 @@ use super::suite::Case;
 use crate::check::Shell;
 use crate::config::BrowserConfig;
 use crate::error::{Code, Error, Result};
+use crate::process::free_port;
 use crate::process::{Service, Spec, Worker};
 use crate::text::{self, Timeout};
 
@@ -115,14 +115,6 @@ fn unreachable(problem: String) -> Error {
 
 pub fn local_url(port: u16) -> Url {
     Url::parse(&format!("http://localhost:{port}/")).expect("a valid URL")
-}
-
-pub fn free_port() -> Result<u16> {
-    let address =
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-    address
-        .map(|address| address.port())
-        .map_err(|cause| Error::blocked(format!("cannot find a free port: {cause}")))
 }
 
 pub fn is_loopback(url: &Url) -> bool {

@@ -8,10 +8,11 @@ mod vacuous;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::model::{Attempt, Evidence, Reason, Status};
-use crate::process::{self, Capture, Fault, Finished, Input, Spec, Stream, Worker};
-use crate::text::{self, Timeout};
+use crate::process::{self, Capture, Fault, Finished, Input, Overlay, Spec, Stream, Worker};
+use crate::text::{self, Timeout, pattern};
 use no_tests::Tally;
 
 /// The shell that checks run in.
@@ -35,13 +36,22 @@ pub struct Check<'a> {
     pub author: Author,
     pub env: &'a [(&'a str, OsString)],
     pub input: Input,
+    pub overlays: &'a [Overlay],
     pub timeout: Timeout,
 }
 
 impl<'a> Check<'a> {
     /// A command of the user's own, with no input and no further variables.
     pub fn new(command: &'a str, dir: &'a Path, timeout: Timeout) -> Self {
-        Self { command, dir, author: Author::User, env: &[], input: Input::Nothing, timeout }
+        Self {
+            command,
+            dir,
+            author: Author::User,
+            env: &[],
+            input: Input::Nothing,
+            overlays: &[],
+            timeout,
+        }
     }
 }
 
@@ -53,6 +63,7 @@ pub struct Ran {
     pub output: Capture,
     /// The line in which a runner said that it ran no test, if no runner ran any.
     pub no_tests: Option<String>,
+    pub took: Duration,
     pub timeout: Timeout,
 }
 
@@ -83,7 +94,8 @@ impl Shell {
     /// The one way to run a check.
     pub async fn run(&self, worker: &mut Worker, check: &Check<'_>) -> Result<Ran, Fault> {
         let Check { command, dir, author, env, timeout, .. } = *check;
-        let spec = self.spec(command, dir, author).envs(env).input(check.input.clone());
+        let spec = self.spec(command, dir, author).with_port().envs(env).input(check.input.clone());
+        let (spec, start) = (Spec { overlays: check.overlays.into(), ..spec }, Instant::now());
         let (mut output, mut tally) = (Capture::default(), Tally::new(command));
         let sink = |stream, bytes: &[u8]| {
             output.push(stream, bytes);
@@ -96,6 +108,7 @@ impl Shell {
             finished,
             output,
             no_tests: tally.finish(),
+            took: start.elapsed(),
             timeout,
         })
     }
@@ -140,6 +153,28 @@ impl Ran {
             format!("the check passed only because something is missing: {line}"),
         ))
     }
+}
+
+/// `command` with the project's own path made relative, or why it cannot be. In another checkout,
+/// such a path would test the wrong code.
+pub fn portable(command: &str, root: &Path, top: &Path) -> Result<String, (Reason, String)> {
+    let named = |folder: &Path| {
+        let path = regex::escape(&folder.to_string_lossy());
+        regex::Regex::new(&format!(r#"(^|[\s"'=:(<>]){path}($|[/\s"';:)&|])"#))
+            .expect("an escaped pattern")
+    };
+    let (own, whole) = (named(root), named(top));
+    let relative = own.replace_all(command, "${1}.${2}");
+    // After a change of folder, or in a script that is written elsewhere, `.` is another place.
+    let moves =
+        pattern!(r#"\b(?:cd|pushd) +["']?(?:[^."' ]|\.[^"'\s;&])|chdir|cwd|NVST_\w*TMP|mktemp"#);
+    if top.parent().is_some()
+        && (whole.is_match(&relative) || (relative != command && moves.is_match(&relative)))
+    {
+        let why = format!("it names this checkout, {}; use relative paths or $PWD", top.display());
+        return Err((Reason::UnsafeCheck, why));
+    }
+    Ok(if root.parent().is_some() { relative.into() } else { command.into() })
 }
 
 /// Why a command that an agent wrote will not be run, if it will not.

@@ -7,7 +7,7 @@ use super::run_flags::RunFlags;
 use crate::agent::{self, Agent};
 use crate::engine::Policy;
 use crate::error::{Error, Exit, Result};
-use crate::plan::{self, Reuse};
+use crate::plan::{self, Proving, Reuse};
 use crate::project::Project;
 use crate::text::Timeout;
 
@@ -55,6 +55,18 @@ pub struct Args {
     #[arg(long, conflicts_with = "replay")]
     refresh_checks: bool,
 
+    /// Also prove saved checks and your own commands: break the code in a copy, and see them fail
+    #[arg(long)]
+    prove: bool,
+    /// As --prove, with further mutations from an agent that is not shown the checks
+    #[arg(long)]
+    refresh_mutations: bool,
+    /// As --prove, and fail each test that is not proven
+    #[arg(long)]
+    require_proof: bool,
+    /// Prove nothing, not even new checks
+    #[arg(long, conflicts_with_all = ["prove", "refresh_mutations", "require_proof"])]
+    no_prove: bool,
     /// Start a new run of the tests that failed or were cut off in the last one
     #[arg(long)]
     rerun_failed: bool,
@@ -76,8 +88,13 @@ impl Args {
         if self.refresh_checks && self.agent == agent::NONE {
             return Err(Error::usage("--refresh-checks needs an agent to find the new checks"));
         }
+        if self.refresh_mutations && self.agent == agent::NONE {
+            return Err(Error::usage("--refresh-mutations needs an agent to write the mutations"));
+        }
         let project = Project::open()?;
         let config = &project.config;
+        let require_proof = self.require_proof
+            || (!self.no_prove && (config.require_proof || config.proof.require_proof));
         let terms = plan::Terms {
             policy: Policy {
                 retries: self.run.retry_on_fail.or(config.retry_on_fail).unwrap_or(0),
@@ -91,6 +108,13 @@ impl Args {
                 .agent_timeout
                 .or(config.agent_timeout.filter(|_| self.timeout.is_none())),
             fail_on_flaky: self.run.fail_on_flaky,
+            proving: match () {
+                () if self.no_prove => Proving::Nothing,
+                () if self.refresh_mutations => Proving::WithNewMutations,
+                () if self.prove || require_proof => Proving::Everything,
+                () => Proving::NewChecks,
+            },
+            require_proof,
             reports: self.run.reports.or_config(&config.report, &project.root),
         };
         let options = plan::Options {
@@ -109,6 +133,10 @@ impl Args {
             },
             given: plan::Given {
                 attempts: self.run.retry_on_fail.is_some() || self.iterations.is_some(),
+                proving: self.prove
+                    || self.refresh_mutations
+                    || self.require_proof
+                    || self.no_prove,
                 timeout: self.timeout.is_some(),
                 agent_timeout: self.agent_timeout.is_some(),
             },

@@ -2,6 +2,7 @@
 
 mod browser;
 mod device;
+mod proof;
 mod report;
 mod visual;
 
@@ -16,11 +17,12 @@ use crate::files::read;
 use crate::text::{self, Timeout, pattern};
 pub use browser::{BaseUrl, Brand, BrowserConfig};
 pub use device::Device;
+pub use proof::{ProofConfig, ViewChoice};
 pub use report::{Format, Target};
 pub use visual::VisualConfig;
 
 const FLAGS_ONLY: &str =
-    "agent trust-agent allow-changes only rerun-failed resume shard replay plan";
+    "agent trust-agent allow-changes only rerun-failed resume shard replay plan no-prove";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -35,6 +37,8 @@ pub struct Config {
     pub report: Vec<Target>,
     pub history_path: Option<PathBuf>,
     pub keep_runs: Option<NonZeroUsize>,
+    pub require_proof: bool,
+    pub proof: ProofConfig,
     pub browser: BrowserConfig,
     pub visual: VisualConfig,
     pub agents: BTreeMap<String, AgentConfig>,

@@ -38,6 +38,10 @@ impl Turn<'_> {
         self.run.emit(&Event::Notice { test: self.test, text });
     }
 
+    pub fn step(&self, text: &str) {
+        self.run.emit(&Event::Step { worker: self.worker, text });
+    }
+
     /// The variables that tell a child which attempt it is part of.
     pub fn environment(&self) -> [(&'static str, OsString); 6] {
         let results = self.run.results();

@@ -19,6 +19,11 @@ pub enum Event<'a> {
         test: &'a Test,
         text: &'a str,
     },
+    /// What a long attempt is busy with now.
+    Step {
+        worker: WorkerId,
+        text: &'a str,
+    },
     AttemptFinished {
         test: &'a Test,
         attempt: &'a Attempt,

@@ -259,3 +259,12 @@ pub fn texts_of(value: &Value) -> Vec<String> {
         other => text_of(other).into_iter().collect(),
     }
 }
+
+/// A list, where one item stands for a list of one.
+pub fn items_of(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.clone(),
+        one => vec![one.clone()],
+    }
+}

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifacts, Checkpoint, PageError, WorkerId};
+use super::{Artifacts, Checkpoint, PageError, Proof, WorkerId};
 use crate::text::{Millis, display_as_json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +50,8 @@ pub enum Reason {
     VacuousCheck,
     UnsafeCheck,
     NoCheck,
+    WeakCheck,
+    NotProven,
     WorkerCrash,
 }
 
@@ -138,6 +140,10 @@ pub struct Attempt {
     pub evidence: Option<Evidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<CheckSource>,
+    /// Null where no proof was tried.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
     /// Why it failed, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,

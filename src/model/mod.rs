@@ -5,6 +5,7 @@ mod difference;
 mod evidence;
 mod ids;
 mod in_order;
+mod proof;
 mod requirement;
 mod results;
 
@@ -15,5 +16,6 @@ pub use evidence::{
     Judge, PageError, PageErrorCode,
 };
 pub use ids::{Iteration, Revision, RunId, Shard, TestId, TestIndex, WorkerId};
+pub use proof::{Proof, ProofCounts, ProofStatus, Trial, TrialOutcome, ViewKind};
 pub use requirement::{Coverage, Requirement};
 pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::is_zero;
 use super::{
-    Artifacts, Attempt, Checkpoint, Commits, Cost, Evidence, Iteration, PageError, Reason,
-    Requirement, Revision, RunId, Shard, Status, TestId, TestIndex, Usage, in_order,
+    Artifacts, Attempt, Checkpoint, Commits, Cost, Evidence, Iteration, PageError, Proof,
+    ProofCounts, Reason, Requirement, Revision, RunId, Shard, Status, TestId, TestIndex, Usage,
+    in_order,
 };
 use crate::error::Exit;
 use crate::text::{Millis, Timestamp, display_as_json};
@@ -130,6 +131,8 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub skipped: usize,
     pub manual: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub proofs: ProofCounts,
     pub agent_calls: u64,
     pub duration_ms: Millis,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -151,6 +154,10 @@ pub struct TestResult {
     pub status: Status,
     pub reason: Option<Reason>,
     pub evidence: Option<Evidence>,
+    /// Null where no proof was tried.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
     /// It passed after an attempt whose check failed, timed out or was vetoed.
     pub flaky: bool,
     pub duration_ms: Millis,
@@ -197,6 +204,7 @@ impl TestResult {
             status: last.status,
             reason: last.reason,
             evidence: last.evidence,
+            proof: last.proof.clone(),
             flaky: false,
             duration_ms: last.duration_ms,
             notes: last.notes.clone(),
@@ -260,11 +268,9 @@ impl Results {
 
     /// Counts the tests again, for results that were put together or read from a file.
     pub fn recount(&mut self) {
-        let passed = self.results.values().filter(|test| test.status.is_pass());
-        self.summary.skipped =
-            self.results.values().filter(|test| test.status == Status::Skipped).count();
-        self.summary.passed = passed.clone().count();
-        self.summary.flaky = passed.filter(|test| test.flaky).count();
+        let summary = &mut self.summary;
+        (summary.passed, summary.flaky, summary.skipped, summary.proofs) = Default::default();
+        std::mem::take(&mut self.results).into_values().for_each(|result| self.insert(result));
         self.count_tests();
     }
 
@@ -327,6 +333,7 @@ impl Results {
         self.summary.passed += usize::from(result.status.is_pass());
         self.summary.flaky += usize::from(result.flaky);
         self.summary.skipped += usize::from(result.status == Status::Skipped);
+        result.proof.iter().for_each(|proof| *self.summary.proofs.of(proof) += 1);
         self.results.insert(result.test_index, result);
         self.count_tests();
     }
@@ -336,6 +343,7 @@ impl Results {
         self.summary.passed -= usize::from(old.status.is_pass());
         self.summary.flaky -= usize::from(old.flaky);
         self.summary.skipped -= usize::from(old.status == Status::Skipped);
+        old.proof.iter().for_each(|proof| *self.summary.proofs.of(proof) -= 1);
         Some(old)
     }
 

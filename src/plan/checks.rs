@@ -1,20 +1,42 @@
 //! Which command a test has, and which commands are worth keeping.
 
+use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 
-use super::saved::SavedChecks;
+use super::saved::{SavedCheck, SavedChecks};
 use super::verdict::{AgentStep, CheckStep, Facts};
 use super::{Case, Reuse};
 use crate::agent::Claim;
 use crate::error::Result;
-use crate::model::{Attempt, CheckSource, Reason, Results, TestIndex};
+use crate::files::json::items_of;
+use crate::model::{Attempt, CheckSource, ProofStatus, Reason, Results, TestIndex};
 use crate::text::secrets;
+
+const WEAK: &str = "it is weak: it does not notice its mutations";
+
+/// What a check's proof rests on.
+#[derive(Clone, Default, PartialEq)]
+pub struct Grounds {
+    pub mutations: Vec<Value>,
+    pub external: Option<String>,
+}
+
+/// What an attempt has taught about a test's check.
+pub struct Lesson<'a> {
+    /// The command that ran last.
+    pub ran: Option<&'a str>,
+    pub grounds: Grounds,
+    /// The saved check was found weak, and an agent was asked for a better one.
+    pub saved_is_weak: bool,
+    pub attempt: &'a Attempt,
+    pub facts: &'a Facts,
+}
 
 pub struct Checks<'a> {
     pub saved: SavedChecks<'a>,
     reuse: Reuse,
     /// Checks that failed in this run. Retries keep them, so an agent cannot pick an easier one.
-    kept: HashMap<TestIndex, String>,
+    kept: HashMap<TestIndex, (String, Grounds)>,
     /// Tests whose check was saved in this run.
     fresh: HashSet<TestIndex>,
 }
@@ -31,7 +53,7 @@ impl<'a> Checks<'a> {
                 if let Some(command) =
                     attempt.command.as_ref().filter(|c| !c.contains(secrets::MASK))
                 {
-                    self.keep_or_release(*index, command, attempt);
+                    self.keep_or_release(*index, command, &self.saved_grounds(*index), attempt);
                 }
             }
         }
@@ -44,9 +66,23 @@ impl<'a> Checks<'a> {
         let candidates = [
             (case.command.as_deref(), CheckSource::Plan),
             (self.saved.usable(index).filter(|_| wanted), CheckSource::Saved),
-            (self.kept.get(&index).map(String::as_str), CheckSource::Agent),
+            (self.kept.get(&index).map(|(command, _)| &**command), CheckSource::Agent),
         ];
         candidates.into_iter().find_map(|(command, source)| Some((command?.to_owned(), source)))
+    }
+
+    /// The grounds of the check that `known` gives, or those that a new check is held to.
+    pub fn grounds(&self, test: TestIndex) -> Grounds {
+        let kept = self.kept.get(&test).filter(|_| !self.fresh.contains(&test));
+        kept.map_or_else(|| self.saved_grounds(test), |(_, grounds)| grounds.clone())
+    }
+
+    fn saved_grounds(&self, test: TestIndex) -> Grounds {
+        let of = |check: &SavedCheck| Grounds {
+            mutations: items_of(&check.mutations),
+            external: check.external.clone(),
+        };
+        self.saved.get(test).map(of).unwrap_or_default()
     }
 
     pub fn is_reviewed(&self, source: CheckSource) -> bool {
@@ -57,51 +93,82 @@ impl<'a> Checks<'a> {
         self.known(case).is_none_or(|(_, source)| self.is_reviewed(source))
     }
 
-    /// Keeps, saves or rejects a check after an attempt. `ran` is the command that it ran.
-    pub fn learn(
-        &mut self,
-        case: &Case,
-        ran: Option<&str>,
-        attempt: &Attempt,
-        facts: &Facts,
-    ) -> Result<()> {
+    /// Keeps, saves or rejects a check after an attempt.
+    pub fn learn(&mut self, case: &Case, lesson: Lesson<'_>) -> Result<()> {
+        let Lesson { ran, mut grounds, saved_is_weak, attempt, facts } = lesson;
         let (index, command) = (case.test.index, ran.unwrap_or_default());
         if ran.is_some() {
-            self.keep_or_release(index, command, attempt);
+            self.keep_or_release(index, command, &grounds, attempt);
         }
+        grounds.mutations.retain(|mutation| !holds_secret(&mutation.to_string()));
+        let set_grounds = |check: &mut SavedCheck| {
+            check.mutations =
+                Some(grounds.mutations.clone()).filter(|list| !list.is_empty()).into();
+            check.external = grounds.external.clone();
+        };
         let agrees = match (&facts.check, &facts.agent, attempt.reason) {
-            (CheckStep::Passed, AgentStep::Answered(_), None) => true,
+            (CheckStep::Passed, AgentStep::Answered(_), None | Some(Reason::NotProven)) => true,
             (_, agent, Some(Reason::CheckFailed)) => {
                 agent.claim() == Some(Claim::Failed) && is_kept(attempt)
             }
             _ => false,
         };
-        let holds_secret = secrets::occur_in(command) || command.contains(secrets::MASK);
-        if attempt.source == Some(CheckSource::Agent) && agrees && !holds_secret {
-            self.fresh.insert(index);
-            return self.saved.store(case, command, None);
+        let is_new = attempt.source == Some(CheckSource::Agent) && !holds_secret(command);
+        let is_weak = attempt.proof.as_ref().is_some_and(|proof| proof.status == ProofStatus::Weak);
+        let saved = self.saved.usable(index).filter(|_| case.command.is_none());
+        // A weak check is kept only for its mutations, and never in place of a good one.
+        if is_new && (agrees || (is_weak && saved.is_none())) {
+            self.fresh.extend(agrees.then_some(index));
+            return self.saved.store(case, |check| {
+                (check.command, check.rejected) =
+                    (Some(command.into()), is_weak.then(|| WEAK.into()));
+                set_grounds(check);
+            });
         }
-        let Some(saved) = self.saved.usable(index).map(str::to_owned) else { return Ok(()) };
-        let why = match attempt.reason {
+        let objection = saved.and_then(|saved| match attempt.reason {
             Some(Reason::AgentRejected) => {
-                attempt.notes.as_deref().unwrap_or("the agent gave no reason")
+                Some(attempt.notes.as_deref().unwrap_or("the agent gave no reason"))
             }
+            Some(_) if saved_is_weak && (is_weak || command != saved) => Some(WEAK),
             // Otherwise the next replay would pass a test that a refresh has just seen fail.
             Some(Reason::CheckFailed) if command != saved && is_kept(attempt) => {
-                "the check that a refresh found in its place failed"
+                Some("the check that a refresh found in its place failed")
             }
-            _ => return Ok(()),
-        };
-        self.saved.store(case, &saved, Some(why.into()))
+            _ => None,
+        });
+        let has_new_grounds = attempt.source != Some(CheckSource::Agent)
+            && attempt.proof.is_some()
+            && attempt.agent_calls > 0
+            && grounds != self.saved_grounds(index)
+            && !grounds.mutations.is_empty();
+        if objection.is_none() && !has_new_grounds {
+            return Ok(());
+        }
+        self.saved.store(case, |check| {
+            check.rejected = objection.map(Into::into).or(check.rejected.take());
+            if has_new_grounds {
+                set_grounds(check);
+            }
+        })
     }
 
-    fn keep_or_release(&mut self, test: TestIndex, command: &str, attempt: &Attempt) {
+    fn keep_or_release(
+        &mut self,
+        test: TestIndex,
+        command: &str,
+        grounds: &Grounds,
+        attempt: &Attempt,
+    ) {
         if attempt.source == Some(CheckSource::Agent) && is_kept(attempt) {
-            self.kept.insert(test, command.to_owned());
-        } else if attempt.reason == Some(Reason::AgentRejected) {
+            self.kept.insert(test, (command.to_owned(), grounds.clone()));
+        } else if matches!(attempt.reason, Some(Reason::AgentRejected | Reason::WeakCheck)) {
             self.kept.remove(&test);
         }
     }
+}
+
+fn holds_secret(text: &str) -> bool {
+    secrets::occur_in(text) || text.contains(secrets::MASK)
 }
 
 /// Whether a failure is the test's own, rather than a fault in how the check was written: not

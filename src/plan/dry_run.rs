@@ -1,7 +1,7 @@
 //! `--dry-run`: says how each test would run.
 
 use super::checks::Checks;
-use super::{Options, Plan};
+use super::{Options, Plan, Proving};
 use crate::model::{CheckSource, Test};
 use crate::{console, text};
 
@@ -22,9 +22,14 @@ pub fn list(plan: &Plan, tests: &[&Test], checks: &Checks<'_>, options: &Options
                 (how, case.test.description.clone().unwrap_or_default())
             }
         };
+        let proves = options.terms.proving >= Proving::Everything && checks.known(case).is_some();
+        let needs_mutations = options.terms.proving == Proving::WithNewMutations
+            || (proves && checks.grounds(case.test.index).mutations.is_empty());
+        calls += usize::from(options.agent.is_some() && needs_mutations);
+        let proof = if proves { ", then a proof" } else { "" };
         let review = if asks && checks.known(case).is_some() { ", then a review" } else { "" };
         let what = text::one_line(&text::safe(&what), 200);
-        console::say(format_args!("{}  [{how}{review}]  {what}", case.test.id));
+        console::say(format_args!("{}  [{how}{review}{proof}]  {what}", case.test.id));
     }
     console::say(format_args!(
         "\nWould run {} of {}, with {} before any retry. Nothing was run or written.",

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::saved::SavedChecks;
-use super::{Case, Plan};
+use super::{Case, Plan, Proving};
 use crate::config::Target;
 use crate::engine::Policy;
 use crate::error::{Error, Result};
@@ -34,6 +34,10 @@ pub struct Terms {
     pub timeout: Timeout,
     pub agent_timeout: Option<Timeout>,
     pub fail_on_flaky: bool,
+    #[serde(default)]
+    pub proving: Proving,
+    #[serde(default)]
+    pub require_proof: bool,
     pub reports: Vec<Target>,
 }
 
@@ -43,6 +47,7 @@ pub struct Given {
     pub attempts: bool,
     pub timeout: bool,
     pub agent_timeout: bool,
+    pub proving: bool,
 }
 
 impl Terms {
@@ -61,6 +66,9 @@ impl Terms {
         }
         if !given.agent_timeout && !given.timeout {
             self.agent_timeout = old.agent_timeout;
+        }
+        if !given.proving {
+            (self.proving, self.require_proof) = (old.proving, old.require_proof);
         }
         self.fail_on_flaky |= old.fail_on_flaky;
         for target in old.reports {
@@ -161,7 +169,11 @@ pub fn resumable(
         let is_own = plan.cases[result.test_index.0 - 1].command.is_some();
         let now = saved.get(result.test_index).filter(|_| !is_own);
         if now.is_some_and(|check| {
-            check.rejected.is_some() || Some(text::safe(&check.command)) != result.command
+            check.rejected.is_some()
+                || check
+                    .command
+                    .as_deref()
+                    .is_some_and(|command| Some(text::safe(command)) != result.command)
         }) {
             return Err(refusal(&format!(
                 "the saved check of {} has changed since it passed",

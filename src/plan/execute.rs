@@ -13,7 +13,8 @@ use super::prompt::Prompts;
 use super::saved::SavedChecks;
 use super::suites::SuiteChecks;
 use super::{
-    CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, RESULTS, dry_run, formats, requirements,
+    CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, Proving, RESULTS, dry_run, formats,
+    requirements,
 };
 use crate::agent::{self, Agent, Caller};
 use crate::check::Shell;
@@ -23,6 +24,7 @@ use crate::model::{Iteration, Kind, NotRunReason, Results, RunId, Shard, Test};
 use crate::project::{Camera, Guard, Project, RunFolder, Scope, State, Store, git};
 use crate::report::ResultsFile;
 use crate::run::{self, Outputs};
+use crate::view::{self, Views};
 use crate::{console, files, text};
 
 pub struct Options {
@@ -139,8 +141,9 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
         return Ok(Exit::Passed);
     }
     let agent = options.agent.as_ref().zip(prompts);
-    let agent =
-        agent.filter(|_| tests.iter().any(|test| checks.needs_agent(inputs.plan.case(test))));
+    let needs_agent = |test: &&Test| checks.needs_agent(inputs.plan.case(test));
+    let agent = agent
+        .filter(|_| options.terms.proving >= Proving::Everything || tests.iter().any(needs_agent));
     if let Some((agent, _)) = &agent {
         agent.locate()?;
     }
@@ -149,6 +152,7 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     job.outputs.probe(&[job.scope(&suites).always, vec![project.state_file()]].concat())?;
     let results = job.opening(resumed, &tests).await?;
     let folder = job.store.open_run(results.run_id.clone())?;
+    view::sweep(&folder);
     let listeners = job.listeners(results.shard);
     let run = run::open(&folder, &job.outputs, results, &inputs.plan.tests(), listeners)?;
     let set_up = async {
@@ -173,6 +177,7 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
         suites,
         guard: &guard,
         checks: RefCell::new(checks),
+        views: Views::of(project),
     };
     engine::dispatch(&run, &executor, &tests, options.terms.policy).await;
     if !run.is_stopped()

@@ -9,6 +9,7 @@ mod execute;
 mod formats;
 mod handoff;
 mod prompt;
+mod proving;
 mod requirements;
 pub mod saved;
 mod suites;
@@ -22,6 +23,7 @@ pub use approve::approve;
 pub use earlier::{Given, Terms};
 pub use execute::{From, Inputs, Options, Reuse, execute};
 pub use prompt::{SKILL, SKILL_NAME};
+pub use proving::Proving;
 
 // An iteration's files in `.agents/flow`, after their `it_NNNNNN_`.
 pub const PLAN: &str = "TP.json";
@@ -59,6 +61,11 @@ pub struct Case {
 }
 
 impl Case {
+    /// What the test says: its description, or its command if it has none.
+    pub fn wording(&self) -> &str {
+        self.description.as_deref().or(self.command.as_deref()).unwrap_or_default()
+    }
+
     /// Changes when what the test asks for does.
     pub fn hash(&self) -> String {
         let wording = (&self.test.id, &self.description, &self.command, &self.expected);

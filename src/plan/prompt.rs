@@ -1,7 +1,8 @@
-//! The two things that the agent is asked: to find a check, or to review one.
+//! What the agent is asked: to find a check, to review or improve one, or to write mutations.
 //!
 //! The task and the answer's format are ours, so that an edited skill cannot break the reading.
 
+use serde_json::Value;
 use std::path::PathBuf;
 
 use super::{Case, Plan};
@@ -9,13 +10,17 @@ use crate::agent::{Prompt, prompt};
 use crate::check::Ran;
 use crate::error::Result;
 use crate::files::read;
-use crate::model::Attempt;
+use crate::model::{Attempt, Proof, TrialOutcome};
 use crate::process::Stream;
 use crate::project::Project;
 use crate::text::{self, Timeout};
 
 pub const SKILL_NAME: &str = "execute-test-plan";
 pub const SKILL: &str = include_str!("../../.agents/skills/execute-test-plan/SKILL.md");
+const MUTATIONS: &str = include_str!("prompts/mutations.md");
+/// The formats are deliberately not valid JSON, so that repeating one answers nothing.
+const MUTATIONS_FORMAT: &str =
+    r#""mutations": [{"file": <path>, "old": <text>, "new": <text>, "breaks": <what goes wrong>}]"#;
 const CONTEXT: &str = ".agents/PROJECT_CONTEXT.md";
 
 /// How much of each end of an output stream the agent is shown.
@@ -43,8 +48,13 @@ impl Prompts {
         Ok(Self { opening })
     }
 
-    pub fn find(&self, case: &Case, previous: Option<&Attempt>, limits: [Timeout; 2]) -> String {
-        let [agent_limit, check_limit] = limits;
+    pub fn find(
+        &self,
+        case: &Case,
+        previous: Option<&Attempt>,
+        held: &[Value],
+        limits: [Timeout; 2],
+    ) -> String {
         let mut prompt = self.about(case);
         if let Some(attempt) = previous.filter(|attempt| attempt.message.is_some()) {
             let field = |text: &Option<String>| text.clone().unwrap_or_default();
@@ -55,12 +65,60 @@ impl Prompts {
                 .data("The notes on it", &field(&attempt.notes))
                 .data("The end of its output", &field(&attempt.output));
         }
+        ask_for_check(prompt, held, "", limits)
+    }
+
+    /// The second ask. `external` is set if the check may test something outside the view, and then
+    /// says whether the view was a copy.
+    pub fn better_check(
+        &self,
+        case: &Case,
+        weak: &str,
+        proof: &Proof,
+        held: &[Value],
+        external: Option<bool>,
+        limits: [Timeout; 2],
+    ) -> String {
+        let missed = proof.mutations.iter().filter(|trial| trial.outcome == TrialOutcome::Missed);
+        let missed = missed.map(|trial| {
+            format!(
+                "{}: {}\n{}\n",
+                trial.file,
+                trial.why.as_deref().unwrap_or("the check still passed"),
+                trial.diff
+            )
+        });
+        let mut prompt = self.about(case)
+        .section("The check is weak", "nvst put bugs into a view of the project, and the check missed them. Run the code, and assert on its result.")
+        .data("The weak check", weak)
+        .data("What it missed", &missed.collect::<String>());
+        let Some(was_copy) = external else { return ask_for_check(prompt, held, "", limits) };
+        let copy = if was_copy {
+            " The view was a copy at another path, so an environment outside the project may still have loaded the original."
+        } else {
+            ""
+        };
+        prompt = prompt.section("If the check is right", &format!(
+        "It passed even with these files unparsable, so it never loaded them.{copy} If it rightly queries a running service, a container or an installed package, give the same command, and say so in `external`."));
+        ask_for_check(prompt, held, ", \"external\": <why, or null>", limits)
+    }
+
+    /// It does not show the check, so that the agent has none to defend.
+    pub fn mutations(&self, case: &Case, known: &[Value], limit: Timeout) -> String {
         let task = format!(
-            "Find the check for this test, and try it. You are stopped after {agent_limit}, so \
-             answer before then. The check itself gets {check_limit}."
+            "Write mutations for this test, and no check. You can read files, but not run commands. You are stopped after {limit}, so answer before then.\n\n{MUTATIONS}"
         );
-        let format = answer_format("\"<the check>\" or null");
-        prompt.section("Your task: find the check", &task).section("Your answer", &format).text()
+        let format =
+            format!("End your final message with one JSON object:\n\n{{{MUTATIONS_FORMAT}}}");
+        self.about(case)
+            .data(
+                "The test is this command",
+                if case.description.is_none() { case.wording() } else { "" },
+            )
+            .data("Mutations that are known already, or no longer apply", &numbered(known))
+            .section("Your task: write mutations", &task)
+            .section("Your answer", &format)
+            .text()
     }
 
     pub fn review(&self, case: &Case, ran: &Ran, limit: Timeout) -> String {
@@ -77,7 +135,7 @@ impl Prompts {
             .data("Stdout", &both_ends(&ran.output.raw(Stream::Stdout)))
             .data("Stderr", &both_ends(&ran.output.raw(Stream::Stderr)))
             .section("Your task: review the result", &task)
-            .section("Your answer", &answer_format("null"))
+            .section("Your answer", &answer_format("null", ""))
             .text()
     }
 
@@ -92,12 +150,33 @@ impl Prompts {
     }
 }
 
-/// The format is deliberately not valid JSON, so that repeating it answers nothing.
-fn answer_format(command: &str) -> String {
+/// `held` are the mutations that the new check must catch, and `more` is added to the answer's format.
+fn ask_for_check(mut prompt: Prompt, held: &[Value], more: &str, limits: [Timeout; 2]) -> String {
+    let [agent_limit, check_limit] = limits;
+    let mut more = format!(", {MUTATIONS_FORMAT}{more}");
+    if !held.is_empty() {
+        let rule = "Your check must fail with each of these. If one breaks nothing that the test claims, you may withdraw it: say why, and give another in its place. Otherwise leave `mutations` and `withdrawn` empty.";
+        prompt = prompt.section("The mutations to catch", rule).data("Mutations", &numbered(held));
+        more += r#", "withdrawn": [{"mutation": <its number>, "why": <text>}]"#;
+    }
+    let task = format!(
+        "Find the check for this test, and try it. You are stopped after {agent_limit}, so \
+         answer before then. The check itself gets {check_limit}. A server that it starts must \
+         listen on `$NVST_PORT`, which is free.\n\n{MUTATIONS}"
+    );
+    let format = answer_format("\"<the check>\" or null", &more);
+    prompt.section("Your task: find the check", &task).section("Your answer", &format).text()
+}
+
+fn numbered(mutations: &[Value]) -> String {
+    (1..).zip(mutations).map(|(number, mutation)| format!("{number}. {mutation}\n")).collect()
+}
+
+fn answer_format(command: &str, more: &str) -> String {
     format!(
         "End your final message with one JSON object, with nothing after it:\n\n\
          {{\"status\": <\"passed\", \"failed\" or \"blocked\">, \"command\": {command}, \
-         \"notes\": \"<what you saw, in a sentence or two>\"}}"
+         \"notes\": \"<what you saw, in a sentence or two>\"{more}}}"
     )
 }
 

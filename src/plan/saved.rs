@@ -41,9 +41,16 @@ pub struct SavedCheck {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expected: Option<String>,
     /// The command, which must not be blank. To have a new one found, delete the whole entry.
-    #[schemars(regex(pattern = r"\S"))]
-    pub command: String,
-    /// Why an agent vetoed the check. It is not used while this key is present.
+    #[schemars(with = "String", regex(pattern = r"\S"))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// Bugs that the check should notice, each with `file`, `old`, `new` and perhaps `breaks`.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub mutations: Value,
+    /// Why no mutation of the project can reach what the check tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<String>,
+    /// Why the check was vetoed, or found weak. It is not used while this key is present.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejected: Option<String>,
     #[serde(flatten)]
@@ -71,20 +78,22 @@ impl<'a> SavedChecks<'a> {
 
     /// The check that a test can run as it is.
     pub fn usable(&self, test: TestIndex) -> Option<&str> {
-        self.get(test).filter(|check| check.rejected.is_none()).map(|check| &*check.command)
+        self.get(test)
+            .filter(|check| check.rejected.is_none())
+            .and_then(|check| check.command.as_deref())
     }
 
-    /// Sets one test's check, and drops those of tests that were reworded or removed.
-    pub fn store(&mut self, case: &Case, command: &str, rejected: Option<String>) -> Result<()> {
+    /// Changes one test's entry, and drops those of tests that were reworded or removed.
+    pub fn store(&mut self, case: &Case, change: impl FnOnce(&mut SavedCheck)) -> Result<()> {
         // Read again, so that a hand edit made during the run is not overwritten.
         let old = read(&self.path)?;
         let mut mine = self.assign(&old);
         let check = mine.entry(case.test.index).or_default();
         check.id = case.test.id.0.as_str().into();
         check.plan = self.plan_name.clone();
-        check.description = case.description.clone().unwrap_or_default();
+        check.description = case.wording().into();
         check.expected = case.expected.clone();
-        (check.command, check.rejected) = (command.to_owned(), rejected);
+        change(check);
         self.by_test.insert(case.test.index, check.clone());
         self.write(old, mine)
     }
@@ -126,12 +135,11 @@ impl<'a> SavedChecks<'a> {
         }
         let mut assigned = BTreeMap::new();
         for by_id in [true, false].into_iter().filter(|_| !file.checks.is_empty()) {
-            for Case { test, description, expected, .. } in &self.plan.cases {
+            for case @ Case { test, expected, .. } in &self.plan.cases {
                 let fits =
                     |check: &&SavedCheck| !by_id || text_of(&check.id).as_ref() == Some(&test.id.0);
-                if let Some(description) = description
-                    && !assigned.contains_key(&test.index)
-                    && let Some(checks) = by_wording.get_mut(&wording(description, expected))
+                if !assigned.contains_key(&test.index)
+                    && let Some(checks) = by_wording.get_mut(&wording(case.wording(), expected))
                     && let Some(check) =
                         checks.iter().position(fits).and_then(|at| checks.remove(at))
                 {
@@ -148,7 +156,13 @@ fn read(path: &Path) -> Result<ChecksFile> {
         let Some(document) = Document::optional(path)? else { return Ok(ChecksFile::default()) };
         document.refuse_newer(VERSION)?;
         document.validate(SCHEMA)?;
-        ChecksFile::deserialize(&document.value).map_err(|why| document.error_at("", why))
+        let file =
+            ChecksFile::deserialize(&document.value).map_err(|why| document.error_at("", why))?;
+        let is_empty = |check: &SavedCheck| check.command.is_none() && check.mutations.is_null();
+        let Some(at) = file.checks.iter().position(is_empty) else { return Ok(file) };
+        let typo = text::closest("command", file.checks[at].unknown.keys().map(String::as_str));
+        let guess = typo.map(|typo| format!("; did you mean it by `{typo}`?")).unwrap_or_default();
+        Err(document.error_at(&format!("/checks/{at}"), format!("`command` is missing{guess}")))
     };
     parse().map_err(|error: Error| {
         let advice = error.hint.iter().map(|hint| format!("{hint}\n")).collect::<String>();

@@ -2,16 +2,29 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Case, Plan};
 use crate::browser::{Player, Seat, Settings, Site, Suites, load};
-use crate::check::{Author, Ran};
+use crate::check::{Author, Ran, Shell};
 use crate::error::Result;
 use crate::model::{Attempt, Test, TestIndex};
-use crate::process::{Capture, Ending, Finished, Stream};
+use crate::process;
+use crate::process::{Capture, Ending, Finished, Spec, Stream};
 use crate::project::Project;
 use crate::report::words;
 use crate::text::{self, Timeout};
+use crate::view::Place;
+
+/// One run of a test's suite.
+pub struct Play<'a> {
+    pub project: &'a Project,
+    pub seat: &'a mut Seat,
+    pub case: &'a Case,
+    /// Where screenshots of failures go.
+    pub folder: &'a Path,
+    pub limit: Timeout,
+}
 
 #[derive(Default)]
 pub struct SuiteChecks {
@@ -60,20 +73,42 @@ impl SuiteChecks {
 
     /// Runs each case once, as a check that exits 0 or 1. `None` if the test has no suite. The
     /// evidence of the first failure goes into `record`.
-    pub async fn run(
-        &self,
-        project: &Project,
-        seat: &mut Seat,
-        case: &Case,
-        folder: &Path,
-        limit: Timeout,
-        record: &mut Attempt,
-    ) -> Result<Option<Ran>> {
+    pub async fn run(&self, play: Play<'_>, record: &mut Attempt) -> Result<Option<Ran>> {
+        self.play(play, &self.site, record).await
+    }
+
+    /// Runs the suite against an app of its own, served from a view.
+    pub async fn run_in_view(&self, play: Play<'_>, shell: &Shell, place: &Place) -> Result<Ran> {
+        let (config, case, limit) = (&play.project.config.browser, play.case, play.limit);
+        let server =
+            shell.server(&place.command(config.serve.as_deref().unwrap_or_default()), &place.dir);
+        let server = Spec { overlays: place.overlays.clone(), ..server.envs(&place.env()) };
+        // The real app is still running on its port.
+        let (mut url, port) = (self.site.url.clone(), process::free_port()?);
+        url.iter_mut().for_each(|url| url.set_port(Some(port)).unwrap_or_default());
+        let played = async {
+            let site = Site::serve(server, url, config.serve_timeout).await?;
+            self.play(play, &site, &mut Attempt::default()).await
+        };
+        let played = played.await;
+        // The server must be gone before the view is used again.
+        process::settle().await;
+        let why = match played {
+            Ok(Some(ran)) => return Ok(ran),
+            Ok(None) => "has no suite".into(),
+            Err(error) => format!("could not run: {}", text::one_line(&error.message, 300)),
+        };
+        let finished = Finished { ending: Ending::Unknown(why), timed_out: false };
+        Ok(as_check(case, finished, Capture::default(), limit, Duration::ZERO))
+    }
+
+    async fn play(&self, play: Play<'_>, site: &Site, record: &mut Attempt) -> Result<Option<Ran>> {
+        let Play { project, seat, case, folder, limit } = play;
         let (Some(suites), Some(settings)) = (self.by_test.get(&case.test.index), &self.settings)
         else {
             return Ok(None);
         };
-        let player = Player { settings, base: self.site.url.as_ref() };
+        let player = Player { settings, base: site.url.as_ref() };
         let (mut output, mut failed) = (Capture::default(), false);
         // The limit is looked at between cases, so that no teardown is cut short.
         let (start, mut timed_out) = (std::time::Instant::now(), false);
@@ -98,12 +133,22 @@ impl SuiteChecks {
                 (record.error, record.artifacts) = (attempt.error, attempt.artifacts);
             }
         }
-        self.site.require_alive()?;
+        site.require_alive()?;
         let finished = Finished {
             ending: Ending::Exited(failed.into()),
             timed_out: timed_out || start.elapsed() > limit.0,
         };
-        let (command, author) = (case.command.clone().unwrap_or_default(), Author::User);
-        Ok(Some(Ran { command, author, finished, output, no_tests: None, timeout: limit }))
+        Ok(Some(as_check(case, finished, output, limit, start.elapsed())))
     }
+}
+
+fn as_check(
+    case: &Case,
+    finished: Finished,
+    output: Capture,
+    timeout: Timeout,
+    took: Duration,
+) -> Ran {
+    let (command, author) = (case.command.clone().unwrap_or_default(), Author::User);
+    Ran { command, author, finished, output, no_tests: None, took, timeout }
 }

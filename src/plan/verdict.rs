@@ -42,6 +42,8 @@ pub struct Facts {
     pub changes: Vec<Change>,
     pub check: CheckStep,
     pub agent: AgentStep,
+    /// Why the proof of a passing check is not good enough.
+    pub not_proven: Option<Failure>,
 }
 
 /// What the pass rests on, or the first reason for failure that applies.
@@ -51,6 +53,7 @@ pub fn decide(facts: &Facts, trust_agent: bool) -> Result<Evidence, Failure> {
         let files = snapshot::describe(&facts.changes);
         return fail(Reason::ModifiedFiles, &format!("the project changed: {files}"));
     }
+    let passed = |evidence| facts.not_proven.clone().map_or(Ok(evidence), Err);
     match (&facts.check, &facts.agent, facts.agent.claim()) {
         (CheckStep::Failed(failure), ..) => Err(failure.clone()),
         (_, AgentStep::TimedOut(limit), _) => fail(
@@ -61,12 +64,12 @@ pub fn decide(facts: &Facts, trust_agent: bool) -> Result<Evidence, Failure> {
             fail(Reason::AgentError, &format!("the agent broke: {said}"))
         }
         (.., Some(Claim::Failed)) => fail(Reason::AgentRejected, "the agent answered `failed`"),
-        (CheckStep::Passed, ..) => Ok(Evidence::Check),
+        (CheckStep::Passed, ..) => passed(Evidence::Check),
         (.., Some(Claim::Blocked)) => fail(Reason::Blocked, "the agent could not check it"),
         (CheckStep::Refused((reason, why)), ..) => {
             fail(*reason, &format!("the agent's command was refused: {why}"))
         }
-        (CheckStep::NotRun, _, Some(Claim::Passed)) if trust_agent => Ok(Evidence::Agent),
+        (CheckStep::NotRun, _, Some(Claim::Passed)) if trust_agent => passed(Evidence::Agent),
         (CheckStep::NotRun, _, Some(Claim::Passed)) => fail(
             Reason::NoCheck,
             "the agent claims a pass but gave no command; --trust-agent would take its word",
@@ -101,7 +104,12 @@ mod tests {
             6 => message.prop_map(|message| AgentStep::Answered(answer::read(&message, ""))),
         ];
         let changes = prop::collection::vec(Just(Change::HeadMoved), 0..2);
-        (changes, check, agent).prop_map(|(changes, check, agent)| Facts { changes, check, agent })
+        (changes, check, agent).prop_map(|(changes, check, agent)| Facts {
+            changes,
+            check,
+            agent,
+            not_proven: None,
+        })
     }
 
     proptest! {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod handle;
+mod overlay;
 mod protocol;
 mod service;
 mod supervise;
@@ -9,12 +10,14 @@ mod table;
 mod tree;
 mod workers;
 
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use capture::{Capture, Lines};
 pub use handle::{Fault, Worker};
+pub use overlay::Overlay;
 pub use protocol::{Ending, Finished, Input, Spec, Stream};
 pub use service::{Service, settle};
 pub use supervise::serve;
@@ -53,4 +56,13 @@ pub fn open_for_user(path: &Path) -> Result<()> {
         Error::blocked(format!("cannot start {opener}: {cause}"))
             .hint("Open the file in a browser yourself.")
     })
+}
+
+/// A port that nothing listens on, for a program that is about to start.
+pub fn free_port() -> Result<u16> {
+    let address =
+        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+    address
+        .map(|address| address.port())
+        .map_err(|cause| Error::blocked(format!("cannot find a free port: {cause}")))
 }

@@ -19,6 +19,7 @@ pub struct Spec {
     pub env: Vec<(String, Option<OsString>)>,
     pub input: Input,
     pub timeout: Option<Duration>,
+    pub overlays: Vec<super::Overlay>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ impl Spec {
             env: Vec::new(),
             input: Input::Nothing,
             timeout: None,
+            overlays: Vec::new(),
         }
     }
 
@@ -54,6 +56,15 @@ impl Spec {
 
     pub fn envs(self, pairs: &[(&str, OsString)]) -> Self {
         pairs.iter().fold(self, |spec, (name, value)| spec.env(name, value))
+    }
+
+    /// Gives the program `NVST_PORT`, unless a sandbox forbids all listening.
+    pub fn with_port(mut self) -> Self {
+        self.env.push((
+            "NVST_PORT".into(),
+            super::free_port().ok().map(|port| port.to_string().into()),
+        ));
+        self
     }
 
     pub fn input(mut self, input: Input) -> Self {

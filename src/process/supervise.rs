@@ -80,6 +80,9 @@ fn start(spec: &Spec, tmp: &Path) -> io::Result<Child> {
             None => command.env_remove(name),
         };
     }
+    if !spec.overlays.is_empty() {
+        super::overlay::apply(&mut command, spec)?;
+    }
     let stdin = match spec.input {
         Input::Nothing => Stdio::null(),
         Input::Bytes(_) => Stdio::piped(),

@@ -15,6 +15,8 @@ use crate::files::write::remove_tree;
 /// The hidden subcommand that makes this binary a worker.
 pub const WORKER_COMMAND: &str = "__worker";
 pub const SCRATCH_PREFIX: &str = "nvst-worker-";
+/// Where scratch folders go if the temporary folder is read-only, as in a locked-down container.
+const SPARE_FOLDERS: [&str; 2] = ["/var/tmp", "/dev/shm"];
 
 /// Git sets these for its hooks. With them, git in any folder, such as the base worktree or a
 /// test's own repository, would write to the user's index and branch.
@@ -45,7 +47,9 @@ fn registry() -> MutexGuard<'static, Registry> {
 /// Returns its id and its scratch folder.
 pub fn start(socket: OwnedFd, link: Option<OwnedFd>) -> io::Result<(Pid, PathBuf)> {
     let mut registry = registry();
-    let scratch = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir()?;
+    let make = |parent: &Path| tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(parent);
+    let spare = |cause| SPARE_FOLDERS.iter().find_map(|each| make(each.as_ref()).ok()).ok_or(cause);
+    let scratch = make(&std::env::temp_dir()).or_else(spare)?;
     // This name still works after a test has rebuilt or replaced the binary.
     let running = Path::new("/proc/self/exe");
     let program = if running.exists() { running.to_owned() } else { std::env::current_exe()? };

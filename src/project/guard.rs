@@ -3,6 +3,7 @@
 //! All attempts in flight share one baseline. A test that starts after another agent's edit would
 //! see no change in a snapshot of its own, and could pass on the edited code.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Instant;
 
@@ -16,7 +17,7 @@ use crate::error::Result;
 pub enum Actor {
     /// May change nothing.
     Agent,
-    /// May add files.
+    /// May add files, and change those that checks have added.
     AgentCheck,
     /// May do anything, as long as nothing watched runs beside it.
     UserCheck,
@@ -35,14 +36,22 @@ struct Watch {
     agent_checks: usize,
     /// The first changes found. They fail every attempt that ends later.
     changes: Vec<Change>,
+    added_by_checks: HashSet<String>,
 }
 
 impl Guard {
     /// A guard that watches through `camera`. Unless it `is_on`, it allows every change.
     pub fn new(camera: Camera, is_on: bool) -> Self {
-        let (baseline, agents, agent_checks, changes) = Default::default();
-        let watch =
-            Watch { camera, baseline, compared: Instant::now(), agents, agent_checks, changes };
+        let (baseline, agents, agent_checks, changes, added_by_checks) = Default::default();
+        let watch = Watch {
+            camera,
+            baseline,
+            compared: Instant::now(),
+            agents,
+            agent_checks,
+            changes,
+            added_by_checks,
+        };
         Self { watch: is_on.then(|| Mutex::new(watch)) }
     }
 
@@ -87,7 +96,13 @@ impl Watch {
             let now = self.camera.take().await?;
             self.changes = now.changes_since(&self.baseline);
             if self.agents == 0 {
-                self.changes.retain(|change| !matches!(change, Change::New(_)));
+                let added = &mut self.added_by_checks;
+                self.changes.retain(|change| {
+                    if let Change::New(path) = change {
+                        added.insert(path.clone());
+                    }
+                    !change.path().is_some_and(|path| added.contains(path))
+                });
             }
             // Files that a check added are now the project's, unless a check may still be
             // writing to them.

@@ -7,10 +7,11 @@ use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::{timeline, words};
+use super::{proofs, timeline, words};
 use crate::history::{Mark, Trends};
 use crate::model::{
-    Attempt, Checkpoint, Evidence, Judge, RegionKind, Results, Status, TestIndex, TestResult,
+    Attempt, Checkpoint, Evidence, Judge, Proof, ProofStatus, RegionKind, Results, Status,
+    TestIndex, TestResult,
 };
 
 const LARGEST_PICTURE: u64 = 32 << 20;
@@ -22,7 +23,7 @@ const SCRIPT: &str = include_str!("templates/report.js");
 #[template(path = "report.html")]
 struct Page<'a> {
     results: &'a Results,
-    /// Failures first, then flaky tests, each in plan order.
+    /// Failures first, then checks that missed a bug, then flaky tests, each in plan order.
     tests: Vec<&'a TestResult>,
     trends: &'a Trends,
     root: &'a Path,
@@ -35,7 +36,7 @@ pub fn write(
     out: &mut impl Write,
 ) -> io::Result<()> {
     let mut tests: Vec<_> = results.results.values().collect();
-    tests.sort_by_key(|test| (!test.status.is_failure(), !test.flaky));
+    tests.sort_by_key(|test| (!test.status.is_failure(), !missed_a_bug(test), !test.flaky));
     Page { results, tests, trends, root }.write_into(out)
 }
 
@@ -74,6 +75,21 @@ fn group(test: &TestResult) -> &'static str {
         (false, _) => "failed",
         (true, true) => "flaky",
         (true, false) => "passed",
+    }
+}
+
+fn missed_a_bug(test: &TestResult) -> bool {
+    test.proof
+        .as_ref()
+        .is_some_and(|proof| matches!(proof.status, ProofStatus::Weak | ProofStatus::Partial))
+}
+
+fn proof_headline(proof: &Proof) -> &'static str {
+    match proof.status {
+        ProofStatus::Proven => "Proven: the check fails with each of these bugs.",
+        ProofStatus::Partial => "Partly proven: the check misses some of these bugs.",
+        ProofStatus::Weak => "Weak check: it does not notice this bug.",
+        ProofStatus::Unproven => "Unproven:",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::words;
+use super::{proofs, words};
 use crate::model::{Coverage, Evidence, NotRunReason, Results, TestResult};
 use crate::text::{self, pattern};
 
@@ -20,6 +20,7 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
         words::counts(results),
         results.summary.duration_ms,
     );
+    page.extend(proofs::counts(results).map(|counts| format!("\n{counts}\n")));
     page.extend(results.stopped_by.iter().map(|why| format!("\n> {}\n", escape(why))));
 
     let mut lists = String::new();
@@ -39,6 +40,12 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
     let ran = results.results.values().filter(|test| !test.attempts.is_empty());
     let (passed, failed): (Vec<_>, Vec<_>) = ran.partition(|test| test.status.is_pass());
     append(&mut page, &failed, failure);
+    let has_gaps = |test: &&TestResult| {
+        test.proof
+            .as_ref()
+            .is_some_and(|proof| !proof.mutations.is_empty() && !proofs::details(proof).is_empty())
+    };
+    append(&mut page, &Vec::from_iter(passed.iter().copied().filter(has_gaps)), gaps);
     if !passed.is_empty() {
         page += &format!("\n<details><summary>{} passed</summary>\n\n", passed.len());
         page += "| Test | What | Time | Note |\n|---|---|--:|---|\n";
@@ -72,12 +79,28 @@ fn failure(test: &TestResult) -> String {
     part
 }
 
+/// A passing test whose proof leaves something to look at.
+fn gaps(test: &TestResult) -> String {
+    let Some(proof) = &test.proof else { return String::new() };
+    let subject = escape(&text::one_line(test.subject(), 200));
+    format!(
+        "\n### {}: {subject} (passed, {})\n\n{}\n",
+        escape(&test.id.0),
+        proof.label(),
+        text::fenced(&proofs::details(proof))
+    )
+}
+
 fn row(test: &TestResult) -> String {
     let note = match test.evidence {
         Some(Evidence::Agent) => "on the agent's word",
         _ if test.flaky => "flaky",
         _ => "",
     };
+    let proof = test.proof.as_ref().map(|proof| proof.label());
+    let note =
+        Vec::from_iter(proof.as_deref().into_iter().chain([note]).filter(|part| !part.is_empty()))
+            .join(", ");
     let subject = escape(&text::one_line(test.subject(), 100));
     format!("| {} | {subject} | {} | {note} |\n", escape(&test.id.0), test.duration_ms)
 }

@@ -7,6 +7,7 @@ mod log_lines;
 mod markdown;
 mod merge;
 mod progress;
+mod proofs;
 mod results_file;
 mod show;
 mod terminal;

@@ -19,7 +19,13 @@ pub struct Progress(Option<Live>);
 struct Live {
     bar: ProgressBar,
     started: Instant,
-    running: BTreeMap<WorkerId, (String, Instant)>,
+    running: BTreeMap<WorkerId, Running>,
+}
+
+struct Running {
+    title: String,
+    step: String,
+    since: Instant,
 }
 
 impl Listener for Progress {
@@ -30,7 +36,19 @@ impl Listener for Progress {
             (Event::AttemptStarted { test, worker }, Some(live)) => {
                 let title =
                     format!("{}  {}", test.id, test.description.as_deref().unwrap_or_default());
-                live.running.insert(*worker, (text::one_line(&title, 60), Instant::now()));
+                live.running.insert(
+                    *worker,
+                    Running {
+                        title: text::one_line(&title, 60),
+                        step: String::new(),
+                        since: Instant::now(),
+                    },
+                );
+            }
+            (Event::Step { worker, text }, Some(live)) => {
+                live.running
+                    .entry(*worker)
+                    .and_modify(|test| test.step = format!("  [{}]", text::one_line(text, 40)));
             }
             (Event::AttemptFinished { attempt, settled, .. }, Some(live)) => {
                 live.running.remove(&attempt.worker);
@@ -66,8 +84,8 @@ impl Live {
             let estimate = self.started.elapsed().mul_f64(left as f64 / done as f64);
             message += &format!(", about {} left", Millis::from(estimate));
         }
-        for (title, since) in self.running.values().take(SHOWN_WORKERS) {
-            let line = format!("  ... {:>6}  {title}", Millis::from(since.elapsed()));
+        for Running { title, step, since } in self.running.values().take(SHOWN_WORKERS) {
+            let line = format!("  ... {:>6}  {title}{step}", Millis::from(since.elapsed()));
             message += &format!("\n{}", paint(FAINT, line));
         }
         if let more @ 1.. = self.running.len().saturating_sub(SHOWN_WORKERS) {

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::words;
+use super::{proofs, words};
 use crate::console::{self, BAD, FAINT, GOOD, NOTE, paint};
 use crate::engine::{Event, Listener};
 use crate::error::Result;
-use crate::model::{Attempt, Coverage, Evidence, Kind, NotRunReason, Results, TestId, TestResult};
+use crate::model::{
+    Attempt, Coverage, Evidence, Kind, NotRunReason, ProofStatus, Results, TestId, TestResult,
+};
 use crate::text;
 
 const SHOWN_LINES: usize = 15;
@@ -40,7 +42,7 @@ impl Listener for Terminal {
                     console::say(format_args!("Report: {}", text::path(&self.report)));
                 }
             }
-            Event::AttemptStarted { .. } | Event::Charged | Event::Tick => {}
+            Event::AttemptStarted { .. } | Event::Step { .. } | Event::Charged | Event::Tick => {}
         }
         Ok(())
     }
@@ -78,6 +80,15 @@ fn attempt_lines(
     if attempt.evidence == Some(Evidence::Agent) {
         lines += &paint(NOTE, " (on the agent's word)");
     }
+    if let Some(proof) = attempt.proof.as_ref().filter(|_| attempt.status.is_pass()) {
+        let style = if proof.status == ProofStatus::Proven { GOOD } else { NOTE };
+        lines += &paint(style, format_args!(" ({})", proof.label()));
+        let warning = "warning: your command does not notice when the behaviour is broken\n";
+        let details = if proof.status == ProofStatus::Weak { warning } else { "" }.to_owned()
+            + &proofs::details(proof);
+        lines
+            .extend((!details.is_empty()).then(|| format!("\n{}", text::indent(&details, MARGIN))));
+    }
     if !attempt.status.is_pass() {
         let log = attempt.log.iter().map(|log| paint(FAINT, format_args!("log: {log}"))).collect();
         let parts = [words::why(attempt), words::evidence(attempt, SHOWN_LINES), log];
@@ -105,6 +116,7 @@ fn summary(results: &Results) -> String {
     let cost = words::cost(results).map(|cost| format!("; {cost}")).unwrap_or_default();
     let took = results.summary.duration_ms;
     let mut lines = format!("\n{} in {took}{cost}", paint(style, words::counts(results)));
+    lines.extend(proofs::counts(results).map(|counts| format!("\n{counts}")));
     let mut list = |label: &str, ids: Vec<&String>| {
         if !ids.is_empty() {
             lines += &format!("\n{label}: {}", text::list(&ids, 20));
@@ -114,6 +126,10 @@ fn summary(results: &Results) -> String {
         results.results.values().filter(|test| wanted(test)).map(|test| &test.id.0).collect()
     };
     list("Failed", tests(|test| test.status.is_failure()));
+    list(
+        "Weak",
+        tests(|test| test.proof.as_ref().is_some_and(|proof| proof.status == ProofStatus::Weak)),
+    );
     list("Flaky", tests(|test| test.flaky));
     list("On the agent's word alone", tests(|test| test.evidence == Some(Evidence::Agent)));
     for status in Coverage::ALL {

@@ -82,6 +82,9 @@ pub fn evidence(attempt: &Attempt, lines: usize) -> String {
     let output = own_frames.replace_all(attempt.output.as_deref().unwrap_or_default(), "");
     let end = text::tail(&output, lines, lines * 130);
     parts.extend((!end.is_empty()).then(|| text::indent(end, "| ")));
+    parts.extend(
+        attempt.proof.as_deref().map(super::proofs::details).filter(|details| !details.is_empty()),
+    );
     // A suite that is a plan's check has told all this in its output.
     if let Some(error) = attempt.error.as_ref().filter(|_| attempt.output.is_none()) {
         parts.push(error.stack.clone());

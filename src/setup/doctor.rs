@@ -7,10 +7,12 @@ use std::path::Path;
 use crate::agent::{self, Agent};
 use crate::config::{Brand, Config};
 use crate::error::{Error, Exit, Result};
+use crate::model::ViewKind;
 use crate::plan::Inputs;
 use crate::process::{self, Spec, Worker};
 use crate::project::{self, Project};
 use crate::text::{self, Timeout};
+use crate::view::Views;
 use crate::{browser, console};
 
 const TIMEOUT: Timeout = Timeout::seconds(30);
@@ -48,6 +50,7 @@ pub async fn doctor() -> Result<Exit> {
             process::find(name, &root).ok_or_else(|| Error::blocked("not found").hint(advice));
         doctor.program(name, found.map(|program| Spec::new(program, &root))).await?;
     }
+    doctor.view(&project).await?;
     for name in agent::names(&project) {
         match Agent::choose(name, None, &project) {
             Ok(Some(agent)) => doctor.agent(&agent).await?,
@@ -105,6 +108,24 @@ impl Doctor {
             Ok(summary) => show(Health::Ok, "plan", summary),
             Err(error) => self.broken("plan", &error),
         }
+    }
+
+    async fn view(&mut self, project: &Project) -> Result<()> {
+        let views = Views::of(project);
+        let choice = views.choice(&mut self.worker).await?;
+        let (health, why) = match (choice.kind, &choice.no_overlay) {
+            (ViewKind::Overlay, None) => (Health::Ok, "this system lets nvst mount one".into()),
+            (ViewKind::Overlay, Some(why)) => (
+                Health::Problem,
+                format!("the config asks for it, but {why}\nSet view = \"auto\" under [proof]."),
+            ),
+            (ViewKind::Copy, None) => (Health::Ok, "the config asks for it".into()),
+            (ViewKind::Copy, Some(why)) => {
+                (Health::Ok, format!("there is no overlay, since {why}"))
+            }
+        };
+        show(health, "view", format!("{}: {why}", choice.kind));
+        Ok(())
     }
 
     /// Shows a program's version. Returns whether it works.

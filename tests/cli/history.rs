@@ -142,7 +142,14 @@ fn an_unfinished_run_of_format_1_opens_whole_and_resumes() {
     let project = Project::empty()
         .with_files("tests/fixtures/format-1-unfinished")
         .agent("answer passed 'grep -q total cart.txt'");
-    let stored = project.results();
+    let mut stored = project.results();
+    // What was stored without a proof is written again with a null one.
+    for result in stored["results"].as_array_mut().unwrap() {
+        result["proof"] = Value::Null;
+        for attempt in result["attempts"].as_array_mut().unwrap() {
+            attempt["proof"] = Value::Null;
+        }
+    }
     assert_eq!(project.each("status"), json!(["passed", "failed", "failed"]));
     assert_eq!(pluck(&stored["notRun"], "reason"), json!(["pending", "pending"]));
 

@@ -18,6 +18,7 @@ mod layers;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod processes;
+mod proofs;
 mod providers;
 mod real_plans;
 mod reports;

@@ -32,7 +32,7 @@ pub struct Webkit {
 impl Webkit {
     pub async fn launch(settings: &Settings) -> Result<Self> {
         let mut worker = Worker::default();
-        let (scratch, port) = (worker.scratch()?.to_owned(), site::free_port()?);
+        let (scratch, port) = (worker.scratch()?.to_owned(), crate::process::free_port()?);
         let mut spec = Spec::new(&settings.program, &scratch).args([format!("--port={port}")]);
         let mut screen = None;
         // WebKitGTK has no headless mode, so it gets a screen that nobody sees.

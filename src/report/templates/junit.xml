@@ -6,7 +6,8 @@
     {%- match case %}
     {%- when Case::Ran(test) %}
     <testcase name="{{ self::name(test.id.0, test.description) }}" classname="{{ suite_name }}" time="{{ self::seconds(self::total_time(test)) }}">
-      {%- if test.status == Status::Skipped %}<skipped/>{% endif %}
+      {%- if let Some(proof) = test.proof %}<properties><property name="proof" value="{{ proof.status }}"/></properties>{% endif %}
+{%- if test.status == Status::Skipped %}<skipped/>{% endif %}
       {%- for (element, attempt) in self::failures(test) %}
       <{{ element }} type="{{ words::kind(attempt) }}" message="{{ self::message(attempt) }}">{{ self::body(attempt) }}</{{ element }}>
       {%- endfor -%}

@@ -3,8 +3,10 @@
 mod page;
 mod ran;
 pub mod stub;
+mod toolchains;
 
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -31,6 +33,8 @@ pub struct Project {
     base: tempfile::TempDir,
     pub root: PathBuf,
     env: Vec<(String, String)>,
+    /// Who runs its commands, if not we.
+    user: Option<u32>,
 }
 
 impl Project {
@@ -40,7 +44,7 @@ impl Project {
             fs::create_dir(base.path().join(folder)).unwrap();
         }
         let root = base.path().join("project").canonicalize().unwrap();
-        let project = Self { base, root, env: Vec::new() };
+        let project = Self { base, root, env: Vec::new(), user: None };
         for program in PROGRAMS.split_whitespace().filter_map(|name| which::which(name).ok()) {
             project.link(&program);
         }
@@ -171,7 +175,13 @@ impl Project {
             command.env(format!("GIT_{role}_NAME"), "nvst tests");
             command.env(format!("GIT_{role}_EMAIL"), "tests@example.test");
         }
-        command.env("GIT_CONFIG_NOSYSTEM", "1").env("NVST", NVST).envs(self.env.iter().cloned());
+        command
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("NVST", self.binary())
+            .envs(self.env.iter().cloned());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -188,7 +198,7 @@ impl Project {
 
     /// Starts nvst with these arguments, split at spaces.
     pub fn start(&self, args: &str) -> Child {
-        self.command(NVST).args(args.split_whitespace()).spawn().unwrap()
+        self.command(self.binary()).args(args.split_whitespace()).spawn().unwrap()
     }
 
     pub fn nvst(&self, args: &str) -> Ran {

@@ -1,0 +1,31 @@
+//! The `[proof]` table.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ProofConfig {
+    pub view: ViewChoice,
+    /// How much a copy may hold where the file system cannot clone.
+    pub copy_limit: bytesize::ByteSize,
+    /// The same as the key of this name at the top of the file.
+    pub require_proof: bool,
+}
+
+impl Default for ProofConfig {
+    fn default() -> Self {
+        Self {
+            view: ViewChoice::Auto,
+            copy_limit: bytesize::ByteSize::gib(2),
+            require_proof: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ViewChoice {
+    Auto,
+    Overlay,
+    Copy,
+}

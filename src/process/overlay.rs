@@ -1,0 +1,79 @@
+//! Lets one program see folders through overlayfs, so that its writes land somewhere else.
+//!
+//! The mounts are in a namespace of the program's own, and vanish with its last process.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Overlay {
+    /// The folder that is covered. It keeps its path.
+    pub target: OsString,
+    /// Holds what differs from `target`, and takes the program's writes.
+    pub upper: OsString,
+    /// An empty folder that overlayfs needs for itself.
+    pub work: OsString,
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn apply(_: &mut Command, _: &super::Spec) -> io::Result<()> {
+    Err(io::Error::other("only Linux has overlays"))
+}
+
+/// Makes `command` mount the spec's overlays just before its program starts.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "a namespace can only be entered between fork and exec")]
+pub fn apply(command: &mut Command, spec: &super::Spec) -> io::Result<()> {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
+    use rustix::process::{getegid, geteuid};
+    use rustix::thread::{UnshareFlags, unshare_unsafe};
+
+    let (overlays, dir) = (spec.overlays.clone(), spec.dir.clone());
+    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+    let enter = move || {
+        // SAFETY: neither flag unshares the table of file descriptors.
+        let unshare = |flags| unsafe { unshare_unsafe(flags) };
+        let needs_user_namespace = unshare(UnshareFlags::NEWNS).is_err();
+        if needs_user_namespace {
+            unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNS)?;
+            // The user stays themselves, since some programs behave differently for root.
+            std::fs::write("/proc/self/setgroups", "deny")?;
+            std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+            std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+        }
+        // Otherwise the mounts would spread to the namespace that everyone else uses.
+        mount_change("/", MountPropagationFlags::REC | MountPropagationFlags::PRIVATE)?;
+        for overlay in &overlays {
+            let options = overlay.options(needs_user_namespace)?;
+            mount("nvst", &overlay.target, "overlay", MountFlags::empty(), &*options)?;
+        }
+        std::env::set_current_dir(&dir)
+    };
+    // SAFETY: a worker has one thread, so its child may allocate after the fork.
+    unsafe { command.pre_exec(enter) };
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+impl Overlay {
+    fn options(&self, in_user_namespace: bool) -> io::Result<std::ffi::CString> {
+        // `volatile` saves flushing the whole disk when the mount goes.
+        let mut options =
+            Vec::from(if in_user_namespace { "volatile,userxattr" } else { "volatile" });
+        for (name, path) in
+            [("lowerdir", &self.target), ("upperdir", &self.upper), ("workdir", &self.work)]
+        {
+            options.extend(format!(",{name}=").bytes());
+            for byte in path.as_encoded_bytes() {
+                options.extend(b",:\\".contains(byte).then_some(b'\\'));
+                options.push(*byte);
+            }
+        }
+        Ok(std::ffi::CString::new(options)?)
+    }
+}

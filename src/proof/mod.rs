@@ -1,0 +1,10 @@
+//! Shows by experiment that a check can fail: it breaks the behaviour in a view, and runs the check.
+
+mod experiment;
+mod language;
+mod mutation;
+mod protected;
+mod wrong_reason;
+
+pub use experiment::{Experiment, Finding, Subject};
+pub use mutation::Mutation;

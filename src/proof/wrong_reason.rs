@@ -1,0 +1,77 @@
+//! Tells a check that noticed a bug from one that failed because the code could not run at all.
+
+use std::collections::HashSet;
+
+use crate::check::Ran;
+use crate::model::Reason;
+use crate::process::{Ending, Stream};
+use crate::text::{self, pattern};
+
+/// Why the failure of `ran` says nothing about the mutation, if that is so. `passed` is the same
+/// check's passing run. For a mutation of `text`, an error of a compiler or a linter is a catch.
+pub fn why(ran: &Ran, passed: &Ran, text: bool) -> Option<String> {
+    let (reason, message) = ran.failure()?;
+    let could_not_run =
+        matches!(ran.finished.ending, Ending::Exited(126 | 127) | Ending::Unknown(_));
+    if reason != Reason::CheckFailed || could_not_run {
+        return Some(message);
+    }
+    // A check may provoke such an error on purpose, and then prints it when it passes too.
+    let usual: HashSet<_> = load_errors(passed).collect();
+    let line = load_errors(ran).find(|line| !text && !usual.contains(line))?;
+    Some(format!("the code did not run: {}", text::one_line(&text::safe(&line), 200)))
+}
+
+fn load_errors(ran: &Ran) -> impl Iterator<Item = String> {
+    let output = format!("{}\n{}", ran.output.raw(Stream::Stdout), ran.output.raw(Stream::Stderr));
+    let lines: Vec<_> =
+        text::clean(&output).lines().filter(|line| is_load_error(line)).map(Into::into).collect();
+    lines.into_iter()
+}
+
+fn is_load_error(line: &str) -> bool {
+    let errors = pattern!(
+        r"(?x)
+        # Python, JavaScript and Ruby, as they and their runners print an uncaught error
+          ^ [\s\#E|]* (Uncaught\ |name:\ ')? (Syntax|Indentation|Tab|Import|ModuleNotFound|Name|UnboundLocal|Reference)Error \b
+        | \( (Syntax|Name|Load)Error \) $
+        | ERROR\ collecting | errors?\ during\ collection | Failed\ to\ import\ test\ module
+        | Cannot\ find\ (module|package) | ERR_MODULE_NOT_FOUND | Test\ suite\ failed\ to\ run | Failed\ Suites
+        | Failed\ to\ (parse\ source|load\ url|resolve\ import|compile) | (Transform|Build|Parse)\ fail(ed|ure)
+        # Compilers
+        | \berror\ (TS|CS)\d+ | ^error\[E\d+\] | ^error:\ could\ not\ compile | \[(build|setup)\ failed\]
+        | ✘\ \[ERROR\] | ^\S+\.go:\d+:\d+:\  | ^\S+:\d+(:\d+)?:\ (fatal\ )?error: | COMPILATION\ ERROR | undefined\ reference\ to
+        # Shells and PHP
+        | ^\S+:\ (line\ )?\d+:\ ([Ss]yntax\ error|unexpected\ EOF) | Parse\ error:"
+    );
+    // Output that is no longer JSON is a wrong result, although JavaScript calls it a SyntaxError.
+    errors.is_match(line) && !line.contains("JSON")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_load_error;
+
+    #[test]
+    fn errors_of_loading_are_told_from_failed_assertions() {
+        for line in [
+            "E   NameError: name 'x' is not defined",
+            "# SyntaxError: Unexpected token ')'",
+            "src/a.ts(3,1): error TS2304: Cannot find name 'x'.",
+            "error: could not compile `shop` (lib) due to 1 previous error",
+            "a.c:3:5: error: expected ';'",
+            "app.sh: 1: Syntax error: \")\" unexpected",
+        ] {
+            assert!(is_load_error(line), "{line}");
+        }
+        for line in [
+            "AssertionError: SyntaxError not raised",
+            "    with pytest.raises(ImportError):",
+            "SyntaxError: Unexpected token 'o', \"oops\" is not valid JSON",
+            "error: test failed, to rerun pass `--lib`",
+            "    cart_test.go:9: got 4, want 5",
+        ] {
+            assert!(!is_load_error(line), "{line}");
+        }
+    }
+}

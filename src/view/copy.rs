@@ -1,0 +1,144 @@
+//! The view that works everywhere: a copy, made once for each worker and then only put right.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytesize::ByteSize;
+
+use super::build_folders::BuildFolders;
+use super::mirror::{self, Folder, Mirror};
+use super::repoint::Repoint;
+use super::{Edit, Place, write_edit};
+use crate::files::write::remove_tree;
+
+pub struct Copy {
+    pub home: PathBuf,
+    /// The project may have changed since it was copied.
+    pub is_outdated: bool,
+    repoint: Repoint,
+    limit: ByteSize,
+    /// What is known of each copied folder; empty until the first copy is made.
+    folders: Vec<Folder>,
+    clones: bool,
+    without_caches: bool,
+    /// The originals of the files that are edited in the copy now.
+    edited: Vec<PathBuf>,
+}
+
+/// Tells the copying thread to give up when the attempt that waits for it is dropped.
+struct CancelOnDrop(Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Copy {
+    pub fn new(home: PathBuf, covered: Vec<PathBuf>, limit: ByteSize) -> Self {
+        // The name stays, since some tools name a package or a container after its folder.
+        let place = |(number, folder): (usize, PathBuf)| {
+            let copy = crate::files::resolve(&home)
+                .join(number.to_string())
+                .join(folder.file_name().unwrap_or_default());
+            (folder, copy)
+        };
+        let repoint = Repoint(covered.into_iter().enumerate().map(place).collect());
+        let (folders, clones, without_caches, edited) = Default::default();
+        Self { home, is_outdated: true, repoint, limit, folders, clones, without_caches, edited }
+    }
+
+    /// Undoes what earlier runs did to the copy, and applies `edits`.
+    pub async fn reset(mut self, edits: Vec<Edit>) -> io::Result<Self> {
+        let cancel = CancelOnDrop(Arc::default());
+        let cancelled = cancel.0.clone();
+        let work = move || {
+            let done = self.sync(&cancelled).and_then(|()| self.edit(edits));
+            // Half a copy is of no use, and may be what fills the disk.
+            done.inspect_err(|_| remove_tree(&self.home)).map(|()| self)
+        };
+        tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+    }
+
+    fn sync(&mut self, cancelled: &AtomicBool) -> io::Result<()> {
+        if self.folders.is_empty() {
+            self.begin()?;
+        }
+        let mirror = Mirror {
+            repoint: &self.repoint,
+            looks_at_source: std::mem::take(&mut self.is_outdated),
+            clones: self.clones,
+            without_caches: self.without_caches,
+            cancelled,
+        };
+        let mut pairs = self.repoint.0.iter().zip(&mut self.folders);
+        pairs.try_for_each(|((from, to), folder)| mirror.sync(from, to, folder))
+    }
+
+    /// Decides how to copy, and refuses a project that is too large.
+    fn begin(&mut self) -> io::Result<()> {
+        remove_tree(&self.home);
+        let pairs = &self.repoint.0;
+        pairs.iter().try_for_each(|(_, to)| fs::create_dir_all(to))?;
+        self.clones = pairs.iter().all(|(from, _)| can_clone(from, &self.home));
+        let sizes =
+            pairs.iter().filter(|_| !self.clones).map(|(from, _)| mirror::size(from, self.limit.0));
+        let (plain, caches) = sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
+        if plain > self.limit.0 {
+            let why =
+                format!("it holds more than {}; raise `copy-limit` under [proof]", self.limit);
+            return Err(io::Error::other(why));
+        }
+        self.without_caches = plain + caches > self.limit.0;
+        self.folders = pairs.iter().map(|_| Folder::default()).collect();
+        Ok(())
+    }
+
+    fn edit(&mut self, edits: Vec<Edit>) -> io::Result<()> {
+        let in_copy = |path: &Path| self.repoint.path(path).ok_or(io::ErrorKind::NotFound);
+        // A cache that was left out is kept between runs, so it may hold a build of the last edit.
+        for path in self.edited.iter().filter(|_| self.without_caches) {
+            fs::File::open(in_copy(path)?)?.set_modified(std::time::SystemTime::now())?;
+        }
+        for Edit { path, content } in &edits {
+            fs::remove_file(in_copy(path)?)?;
+            if let Some(content) = content {
+                write_edit(path, &in_copy(path)?, content)?;
+            }
+        }
+        // Each file stays on the list, since every later reset gives it its old time again.
+        self.edited.extend(edits.into_iter().map(|edit| edit.path));
+        self.edited.sort();
+        self.edited.dedup();
+        Ok(())
+    }
+
+    pub fn place(&self, root: &Path, build_folders: &BuildFolders) -> Place {
+        let mut env = self.repoint.environment();
+        for (name, path) in &build_folders.variables {
+            env.extend(self.repoint.path(path).map(|path| ((*name).into(), path.into())));
+        }
+        // An environment outside the project may still import the original, and would cache it there.
+        env.push(("PYTHONDONTWRITEBYTECODE".into(), "1".into()));
+        let dir = self.repoint.path(root).unwrap_or_else(|| self.home.clone());
+        Place {
+            dir,
+            env,
+            overlays: Vec::new(),
+            is_cold: self.without_caches,
+            repoint: self.repoint.clone(),
+        }
+    }
+}
+
+/// Whether the file system can give `home` a file of `folder` without copying its content.
+fn can_clone(folder: &Path, home: &Path) -> bool {
+    let mut entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let trial = home.join("clone");
+    let file = entries.find(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    file.is_some_and(|file| reflink_copy::reflink(file.path(), &trial).is_ok())
+        && fs::remove_file(trial).is_ok()
+}
