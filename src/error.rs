@@ -18,6 +18,7 @@ pub enum Exit {
     Usage = 2,
     /// The run could not start or finish, for a reason outside the tests.
     Blocked = 3,
+    HungUp = 129,
     Interrupted = 130,
     Terminated = 143,
 }
@@ -32,8 +33,8 @@ impl TryFrom<u8> for Exit {
     type Error = String;
 
     fn try_from(code: u8) -> Result<Self, String> {
-        use Exit::{Blocked, Failed, Interrupted, Passed, Terminated, Usage};
-        let mut all = [Passed, Failed, Usage, Blocked, Interrupted, Terminated].into_iter();
+        use Exit::{Blocked, Failed, HungUp, Interrupted, Passed, Terminated, Usage};
+        let mut all = [Passed, Failed, Usage, Blocked, HungUp, Interrupted, Terminated].into_iter();
         all.find(|exit| *exit as u8 == code).ok_or_else(|| format!("nvst has no exit code {code}"))
     }
 }
@@ -75,7 +76,18 @@ impl Error {
     }
 
     pub fn cannot_write(path: &Path, cause: &io::Error) -> Self {
-        Self::blocked(format!("cannot write {}: {cause}", crate::text::path(path)))
+        let error = Self::blocked(format!("cannot write {}: {cause}", crate::text::path(path)));
+        let in_codex = || std::env::var_os("CODEX_THREAD_ID").is_some();
+        match path.ancestors().find(|folder| folder.ends_with(".agents")) {
+            Some(agents) if cause.kind() == io::ErrorKind::ReadOnlyFilesystem || in_codex() => {
+                error.hint(format!(
+                    "Codex's sandbox keeps .agents read-only. There, start Codex with `--add-dir {}`, \
+                     or have it run this command outside the sandbox.",
+                    crate::text::shell_word(&agents.to_string_lossy())
+                ))
+            }
+            _ => error,
+        }
     }
 
     pub fn coded(self, code: Code) -> Self {

@@ -20,6 +20,10 @@ pub fn open(
     tests: &[&Test],
     extra: Vec<Box<dyn Listener>>,
 ) -> Result<Run> {
+    // These lead to the files that stdout and stderr are redirected to.
+    let streams =
+        ["/proc/self/fd/1", "/proc/self/fd/2"].map(std::fs::read_link).into_iter().flatten();
+    folder.announce(outputs.paths().into_iter().chain(streams).collect())?;
     let mut listeners: Vec<Box<dyn Listener>> = vec![Box::new(Journal::open(folder)?)];
     if outputs.log_lines {
         listeners.push(Box::new(LogLines));

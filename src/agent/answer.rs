@@ -1,7 +1,12 @@
-//! Finds the agent's answer in its final message.
+//! Finds the agent's answer in its messages.
 
+use std::ops::Range;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use super::veto;
 use crate::files::json;
 use crate::text::{self, pattern};
 
@@ -25,33 +30,55 @@ pub struct Answer {
     pub external: Option<String>,
 }
 
-/// The last JSON object with a valid `status`, whatever prose is around it.
-pub fn read(message: &str, prompt: &str) -> Option<Answer> {
-    let message = without_echo(message, prompt);
-    let found = last_object(message, |object, source| {
-        let answer = from_object(object)?;
-        // An example copied from the prompt claims nothing, but a veto is always heard.
-        (answer.claim == Claim::Failed || !prompt.contains(source)).then_some(answer)
-    });
-    match broken_veto(message, found.as_ref().map_or(0, |(_, end)| *end)) {
-        Some(veto) if found.as_ref().is_none_or(|(answer, _)| answer.claim != Claim::Failed) => {
-            let notes = Some(text::one_line(veto, 1000));
-            Some(Answer { claim: Claim::Failed, notes, ..Answer::default() })
-        }
-        _ => found.map(|(answer, _)| answer),
-    }
+/// Only this many of a message's last objects are weighed as its answer.
+const MOST_CANDIDATES: usize = 200;
+
+/// The answer that a call's messages add up to. No later message can undo a veto.
+pub fn read_all(messages: &[String], prompt: &str) -> Option<Answer> {
+    let answers = messages.iter().filter_map(|message| read(message, prompt));
+    answers.reduce(|earlier, later| {
+        let adds_a_check = later.claim == Claim::Failed && later.command.is_some();
+        if earlier.claim == Claim::Failed && !adds_a_check { earlier } else { later }
+    })
 }
 
-/// A veto with a slip in its JSON, such as a raw line break, must not count as no objection. It
-/// follows the answer that ends at `end`, or has that answer inside it.
-fn broken_veto(message: &str, end: usize) -> Option<&str> {
-    let veto = pattern!(r#"(?i)[{,]\s*["']?status["']?\s*:\s*["']failed["']\s*[,}]"#);
-    let is_open = |found: &regex::Match<'_>| {
-        let since = &message[found.end()..end];
-        found.as_str().ends_with(',') && since.matches('{').count() >= since.matches('}').count()
-    };
-    let around = || veto.find_iter(&message[..end]).last().filter(is_open);
-    veto.find_at(message, end).or_else(around).map(|found| &message[found.start()..])
+/// A message's last answer, whatever prose is around it.
+pub fn read(message: &str, prompt: &str) -> Option<Answer> {
+    let message = without_echo(message, prompt);
+    let mut candidates =
+        objects(message, |object, _| Some((from_object(object)?, is_full(object))));
+    candidates.drain(..candidates.len().saturating_sub(MOST_CANDIDATES));
+    let has_full = candidates.iter().any(|((_, is_full), _)| *is_full);
+    let spans: Vec<_> = candidates.iter().map(|(_, span)| span.clone()).collect();
+    let found = candidates.into_iter().rfind(|((answer, is_full), span)| match answer.claim {
+        Claim::Failed => *is_full || !veto::is_quoted(message, span, prompt, has_full),
+        // An example copied from the prompt claims nothing.
+        _ => !prompt.contains(&message[span.clone()]),
+    });
+    let (answer, span) = found.map(|((answer, _), span)| (answer, span)).unzip();
+    if answer.as_ref().is_some_and(|answer| answer.claim == Claim::Failed) {
+        return answer;
+    }
+    let sloppy = veto::sloppy(message, span, &spans, prompt).map(|words| Answer {
+        claim: Claim::Failed,
+        notes: Some(text::one_line(&text::head(words, 4000), 1000)),
+        ..Answer::default()
+    });
+    sloppy.or(answer)
+}
+
+/// What is wrong with a message that tries to answer, but not in valid JSON.
+pub fn syntax_error(message: &str) -> Option<String> {
+    let start =
+        pattern!(r#"\{\s*["']?(status|command)["']?\s*:"#).find_iter(message).last()?.start();
+    let mut values =
+        serde_json::Deserializer::from_str(&message[start..]).into_iter::<IgnoredAny>();
+    Some(values.next()?.err()?.to_string())
+}
+
+/// Other programs print a `status` too, but not with these keys.
+fn is_full(object: &Map<String, Value>) -> bool {
+    object.contains_key("notes") || object.contains_key("command")
 }
 
 /// What follows the prompt in a message that repeats it.
@@ -65,19 +92,31 @@ pub fn without_echo<'a>(message: &'a str, prompt: &str) -> &'a str {
 /// The last JSON object in `message` that `accept` takes, and the offset of its end.
 pub fn last_object<T>(
     message: &str,
-    mut accept: impl FnMut(&Map<String, Value>, &str) -> Option<T>,
+    accept: impl FnMut(&Map<String, Value>, &str) -> Option<T>,
 ) -> Option<(T, usize)> {
-    let (mut found, mut from) = (None, 0);
+    objects(message, accept).pop().map(|(found, span)| (found, span.end))
+}
+
+/// Each JSON object in `message` that `accept` takes, with its place.
+pub fn objects<T>(
+    message: &str,
+    mut accept: impl FnMut(&Map<String, Value>, &str) -> Option<T>,
+) -> Vec<(T, Range<usize>)> {
+    // An answer may stand inside other JSON, so text is read again from each brace. That stops
+    // when this many bytes have been read, which keeps deep nesting from taking minutes.
+    let mut budget = message.len() + (1 << 20);
+    let (mut found, mut from) = (Vec::new(), 0);
     while let Some(opening) = pattern!(r#"\{\s*""#).find_at(message, from) {
-        let start = opening.start();
-        let mut objects = serde_json::Deserializer::from_str(&message[start..]).into_iter();
-        from = start + 1;
-        if let Some(Ok(object)) = objects.next()
-            && let Some(accepted) = accept(&object, &message[start..][..objects.byte_offset()])
-        {
-            from = start + objects.byte_offset();
-            found = Some((accepted, from));
-        }
+        let (start, mut rest) = (opening.start(), &message.as_bytes()[opening.start()..]);
+        let is_valid =
+            IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut rest)).is_ok();
+        let span = start..message.ceil_char_boundary(message.len() - rest.len());
+        budget = budget.saturating_sub(span.len());
+        let source = &message[span.clone()];
+        let object = is_valid.then(|| serde_json::from_str(source).ok()).flatten();
+        let accepted = object.and_then(|object| accept(&object, source));
+        from = if accepted.is_some() || budget == 0 { span.end } else { start + 1 };
+        found.extend(accepted.map(|accepted| (accepted, span)));
     }
     found
 }
@@ -89,8 +128,8 @@ fn from_object(object: &Map<String, Value>) -> Option<Answer> {
     };
     let claim = match &*field("status")?.to_ascii_lowercase() {
         "passed" => Claim::Passed,
-        "failed" => Claim::Failed,
         "blocked" => Claim::Blocked,
+        other if veto::is_objection(other, is_full(object)) => Claim::Failed,
         _ => return None,
     };
     let list = |name: &str| object.get(name).map(json::items_of).unwrap_or_default();
@@ -131,10 +170,48 @@ mod tests {
             "{\"status\": \"failed\", \"notes\": \"a\nb\"}",
             "{'status': 'failed'}",
             r#"{status: "failed"}"#,
+            "{\"status\": \"failed\"\n \"notes\": \"x\"}",
+            r#"{\"status\": \"failed\"}"#,
+            r#"{"status": "fail"}"#,
+            r#"{"status": "error", "notes": "wrong total"}"#,
+            "{“status”: “failed”}",
+            "**Status:** failed",
+            "- Verdict: ❌ FAIL (wrong total)",
+            r#"On a second look: {"status": "failed"}"#,
             r#"{"status": "failed", "notes": "it printed {"status": "passed"} wrongly"}"#,
         ] {
             assert_eq!(read(&format!("{PASS}\n{veto}"), "").unwrap().claim, Claim::Failed);
         }
+    }
+
+    #[test]
+    fn a_status_that_is_only_quoted_is_no_veto() {
+        let prompt = "Stdout:\n{\"status\": \"failed\", \"code\": 402}\nstatus: failed\n";
+        for quote in [
+            r#"The API replied {"status": "failed"}."#,
+            r#"A declined card gives {"status":"failed"} as the test expects."#,
+            "The job then shows `status: failed`, which is right.",
+            "It returns { status: 'failed' } for a bad card.",
+            "> status: failed",
+            "It printed:\n```\n{\"status\": \"failed\", \"code\": 402}\nstatus: failed\n```",
+        ] {
+            assert_eq!(
+                read(&format!("{PASS}\n{quote}"), prompt).unwrap().claim,
+                Claim::Passed,
+                "{quote}"
+            );
+        }
+        let mutation = r#"{"status": "passed", "mutations": [{"old": "{status: 'failed', a}"}]}"#;
+        assert_eq!(read(mutation, "").unwrap().claim, Claim::Passed);
+        assert_eq!(read("The job shows `status: failed`, as it should.", ""), None);
+    }
+
+    #[test]
+    fn a_later_message_cannot_undo_a_veto_but_can_be_silent() {
+        let all = |messages: [&str; 2]| read_all(&messages.map(Into::into), "").unwrap().claim;
+        assert_eq!(all([r#"{"status": "failed"}"#, PASS]), Claim::Failed);
+        assert_eq!(all([PASS, r#"{"status": "failed"}"#]), Claim::Failed);
+        assert_eq!(all([PASS, "The changelog needs no entry."]), Claim::Passed);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::project::{Actor, Change, Guard, RunFolder, snapshot};
 use crate::text;
 
 const TRANSCRIPTS: &str = "transcripts";
-/// An agent that breaks on this many subjects in a row is not asked again.
+/// An agent that breaks or times out on this many subjects in a row is not asked again.
 const BREAKS_ALLOWED: usize = 3;
 
 /// Makes all the agent calls of one command.
@@ -74,7 +74,7 @@ impl<'a> Caller<'a> {
     }
 
     async fn call(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Reply, Fault> {
-        let spec = self.agent.spec(request, worker.scratch()?)?;
+        let spec = self.agent.spec(request, worker).await?;
         let number = self.earlier_calls + self.spent().calls + 1;
         let name = format!("{TRANSCRIPTS}/{number}-{}.log", text::slug(request.subject));
         let prompt = format!("=== prompt\n{}\n", text::safe(request.prompt));
@@ -99,12 +99,20 @@ impl<'a> Caller<'a> {
 
     fn track_breaks(&self, request: &Request<'_>, said: &Said) {
         let mut broken_on = self.broken_on.borrow_mut();
-        let Said::Broke(said) = said else { return broken_on.clear() };
+        let why = match said {
+            Said::Messages(_) => return broken_on.clear(),
+            Said::Broke(said) => {
+                format!("the agent broke on {BREAKS_ALLOWED} tests in a row: {said}")
+            }
+            Said::TimedOut => format!(
+                "the agent ran past its {} on {BREAKS_ALLOWED} tests in a row",
+                request.timeout
+            ),
+        };
         if !broken_on.iter().any(|subject| subject == request.subject) {
             broken_on.push(request.subject.into());
         }
         if broken_on.len() >= BREAKS_ALLOWED && !request.will_retry {
-            let why = format!("the agent broke on {BREAKS_ALLOWED} tests in a row: {said}");
             self.given_up.replace(Some(Error::blocked(why)));
         }
     }

@@ -5,9 +5,11 @@ mod caller;
 pub mod prompt;
 mod provider;
 mod stream;
+mod veto;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::config::AgentConfig;
 use crate::engine::Run;
@@ -23,9 +25,14 @@ pub use prompt::Prompt;
 pub use provider::Access;
 use provider::Builtin;
 use stream::Reader;
+use tokio::sync::{OnceCell, watch};
+use tokio::time::timeout;
 
 /// The provider that calls no agent.
 pub const NONE: &str = "none";
+
+/// How long a CLI may stay after the closing event of its stream.
+const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Agent {
     pub name: String,
@@ -33,6 +40,8 @@ pub struct Agent {
     config: AgentConfig,
     model: Option<String>,
     root: PathBuf,
+    /// Arguments that switch off the user's MCP servers, once they have been asked for.
+    without_mcp: OnceCell<Vec<String>>,
 }
 
 pub struct Request<'a> {
@@ -60,17 +69,17 @@ impl<'a> Request<'a> {
 /// How a call ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Said {
-    Message(String),
+    Messages(Vec<String>),
     TimedOut,
-    /// It exited non-zero, or its stream reports a fatal error. The text is what it said about that.
+    /// It exited non-zero, reported a fatal error or was cut off. The text is what it said about that.
     Broke(String),
 }
 
 impl Said {
-    /// The final message of a call that had `limit` to run, or why there is none.
-    pub fn message(&self, limit: Timeout) -> Result<&str, (Reason, String)> {
+    /// All that the agent said in a call that had `limit` to run, or why that cannot be used.
+    pub fn message(&self, limit: Timeout) -> Result<String, (Reason, String)> {
         match self {
-            Self::Message(message) => Ok(message),
+            Self::Messages(messages) => Ok(messages.join("\n\n")),
             Self::TimedOut => {
                 Err((Reason::AgentTimeout, format!("the agent ran past its {limit}")))
             }
@@ -106,7 +115,14 @@ impl Agent {
             (None, None) => return Err(unknown(name, project)),
         };
         let model = model.or_else(|| project.config.model.clone());
-        Ok(Some(Self { name: name.into(), builtin, config, model, root: project.root.clone() }))
+        Ok(Some(Self {
+            name: name.into(),
+            builtin,
+            config,
+            model,
+            root: project.root.clone(),
+            without_mcp: OnceCell::new(),
+        }))
     }
 
     /// The provider's program, or an error that says how to install it.
@@ -139,44 +155,66 @@ impl Agent {
         spec: &Spec,
         output: &mut Capture,
     ) -> Result<Reply, Fault> {
-        let mut reader = Reader::of(self.builtin);
+        let (mut reader, (closing, mut closed)) = (Reader::of(self.builtin), watch::channel(false));
         let sink = |stream, bytes: &[u8]| {
             output.push(stream, bytes);
             if stream == Stream::Stdout {
                 reader.push(bytes);
+                closing.send_if_modified(|known| {
+                    std::mem::replace(known, reader.is_closed()) != *known
+                });
             }
         };
-        let finished = worker.run(spec, sink).await?;
-        let content = reader.finish();
-        let said = match content.error {
-            _ if finished.timed_out => Said::TimedOut,
-            Some(error) => Said::Broke(text::one_line(&text::safe(&error), 600)),
-            None if !finished.succeeded() => Said::Broke(failure_message(&finished.ending, output)),
-            None if content.is_stream => Said::Message(content.message),
-            None => Said::Message(output.raw(Stream::Stdout)),
+        let lingers = async {
+            while closed.wait_for(|is_closed| *is_closed).await.is_ok()
+                && timeout(GRACE, closed.changed()).await.is_ok()
+            {}
+        };
+        let finished = tokio::select! {
+            biased;
+            finished = worker.run(spec, sink) => Some(finished?),
+            () = lingers => None,
+        };
+        if finished.is_none() {
+            // The call was dropped, which ends the CLI. It must be gone before the check starts.
+            process::settle().await;
+        }
+        let finished = finished.filter(|finished| !(finished.timed_out && reader.is_closed()));
+        let (content, is_cut_off) = reader.finish();
+        let said = match (content.error, &finished) {
+            (_, Some(finished)) if finished.timed_out => Said::TimedOut,
+            (Some(error), _) => Said::Broke(text::one_line(&text::safe(&error), 600)),
+            (_, Some(finished)) if !finished.succeeded() => {
+                Said::Broke(failure_message(&finished.ending, output))
+            }
+            _ if is_cut_off => Said::Broke("it stopped before its final message".into()),
+            _ => Said::Messages(content.messages),
         };
         let usage = content.usage.or_else(|| provider::usage_from_file(worker.scratch().ok()?));
-        Ok(Reply { said, exit_code: finished.code(), usage, log: String::new(), was_called: true })
+        let exit_code = finished.and_then(|finished| finished.code());
+        Ok(Reply { said, exit_code, usage, log: String::new(), was_called: true })
     }
 
-    fn spec(&self, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
+    async fn spec(&self, request: &Request<'_>, worker: &mut Worker) -> Result<Spec, Fault> {
+        let ask = async || match self.builtin {
+            Some(Builtin::Codex) => provider::codex::without_mcp(self.program()?, worker).await,
+            _ => Ok(Vec::new()),
+        };
+        let without_mcp = self.without_mcp.get_or_try_init(ask).await?;
+        let scratch = worker.scratch()?;
         // Copies with plain names: a CLI may refuse a file that git ignores, or split at a space.
         let (mut prompt, mut images) =
             (text::secrets::mask(request.prompt).into_owned(), Vec::new());
         for image in request.images {
             let copy = scratch.join("images").join(image.file_name().unwrap_or_default());
-            let picture = std::fs::read(image).map_err(|cause| {
-                Error::blocked(format!("cannot read the picture {}: {cause}", text::path(image)))
-            })?;
-            write::bytes(&copy, &picture)?;
-            let mark = if self.builtin == Some(Builtin::Claude) { "@" } else { "" };
+            write::bytes(&copy, &picture(image)?)?;
             prompt += &format!(
-                "\nA picture to look at; read it if it is not attached: {mark}{}",
+                "\nA picture to look at; read it if it is not attached: {}",
                 copy.display()
             );
             images.push(copy);
         }
-        let request = &Request { images: &images, ..*request };
+        let request = &Request { prompt: &prompt, images: &images, ..*request };
         let mut spec = self
             .program()?
             .env("NVST_IMAGES", std::env::join_paths(&images).unwrap_or_default())
@@ -185,7 +223,7 @@ impl Agent {
             .with_port()
             .envs(request.environment)
             .env("NVST_AGENT_ACCESS", request.access.name())
-            .input(Input::Bytes(prompt.into_bytes()))
+            .input(Input::Bytes(prompt.clone().into()))
             .timeout(request.timeout);
         if let Some(model) = &self.model {
             spec = spec.env("NVST_MODEL", model);
@@ -193,12 +231,19 @@ impl Agent {
         Ok(match self.builtin {
             Some(builtin) => {
                 let model = self.model.iter().map(|model| format!("--model={model}"));
-                let extra = model.chain(self.config.args.iter().cloned()).collect();
+                let extra =
+                    model.chain(without_mcp.iter().chain(&self.config.args).cloned()).collect();
                 builtin.complete(spec, request, extra, scratch)?
             }
             None => spec.args(&self.config.args),
         })
     }
+}
+
+fn picture(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|cause| {
+        Error::blocked(format!("cannot read the picture {}: {cause}", text::path(path)))
+    })
 }
 
 fn failure_message(ending: &process::Ending, output: &Capture) -> String {

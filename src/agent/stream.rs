@@ -1,4 +1,4 @@
-//! Reads three things from a provider's event stream: the final message, a fatal error, and usage.
+//! Reads a provider's event stream: the agent's messages, how the call ended, and its usage.
 //!
 //! Only structured fields count. Text that merely mentions an error has no effect.
 
@@ -7,50 +7,101 @@ use serde_json::Value;
 use super::Builtin;
 use crate::model::Usage;
 use crate::process::Lines;
+use crate::text::pattern;
 
-/// Longer events carry a tool's output, which we do not need.
-const LONGEST_EVENT: usize = 4 * 1024 * 1024;
+const LONGEST_EVENT: usize = 4 << 20;
+/// Of the agent's words, at least this much of the end is kept.
+const KEPT: usize = 4 << 20;
+const TOO_LONG: &str = "its answer is past the limit of 4 MiB";
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Content {
-    /// Stdout was this provider's event stream.
-    pub is_stream: bool,
-    pub message: String,
+    pub messages: Vec<String>,
     pub error: Option<String>,
     pub usage: Option<Usage>,
+    /// Stdout was this provider's event stream.
+    is_stream: bool,
+    /// The stream's closing event has come, and no work has followed it.
+    is_closed: bool,
+    /// The agent has spoken since it last used a tool.
+    has_last_word: bool,
+    /// The next piece of text goes on with the last message.
+    is_mid_message: bool,
+    bytes: usize,
+    /// Words were dropped that may have held a verdict.
+    is_too_long: bool,
+    /// Copilot's present turn has had a message.
+    turn_has_message: bool,
 }
 
 pub struct Reader {
     provider: Option<Builtin>,
     lines: Lines,
     content: Content,
+    /// Stdout as one message, in case it is no event stream.
+    plain: Vec<u8>,
 }
 
 impl Reader {
     pub fn of(provider: Option<Builtin>) -> Self {
-        Self { provider, lines: Lines::up_to(LONGEST_EVENT), content: Content::default() }
+        Self {
+            provider,
+            lines: Lines::cut_at(LONGEST_EVENT),
+            content: Content::default(),
+            plain: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         if let Some(provider) = self.provider {
             self.lines.push(bytes, |line| self.content.line(provider, line));
         }
+        if !self.content.is_stream {
+            self.plain.extend(bytes);
+            if self.plain.len() > 2 * KEPT {
+                // The overlap finds a word that the cut goes through.
+                self.content.drop_words(&String::from_utf8_lossy(&self.plain[..KEPT + 20]));
+                self.plain.drain(..KEPT);
+            }
+        }
     }
 
-    pub fn finish(mut self) -> Content {
+    /// Whether the agent has said all that it will say.
+    pub fn is_closed(&self) -> bool {
+        self.content.is_closed
+    }
+
+    /// Returns the content, and whether a built-in provider stopped short of its final message.
+    pub fn finish(mut self) -> (Content, bool) {
         if let Some(provider) = self.provider {
             self.lines.finish(|line| self.content.line(provider, line));
         }
-        self.content
+        let mut content = self.content;
+        if !content.is_stream {
+            content.say(&String::from_utf8_lossy(&self.plain));
+            content.is_closed = true;
+        }
+        if content.is_too_long {
+            content.error = Some(TOO_LONG.into());
+        }
+        let is_cut_off = self.provider.is_some() && !(content.is_closed && content.has_last_word);
+        (content, is_cut_off)
     }
 }
 
 impl Content {
     fn line(&mut self, provider: Builtin, line: &[u8]) {
-        let Some(event) = line.starts_with(b"{").then(|| crate::text::lenient_json(line)).flatten()
-        else {
+        if !line.starts_with(b"{") {
             return;
-        };
+        } else if line.len() > LONGEST_EVENT {
+            // A tool's output is not needed. Anything else may be the answer.
+            let of_a_tool = pattern!(
+                r#""(type|role)": ?"(user|tool[._]|\w*_call"|command_execution|file_change|[\w.]*_delta)"#
+            );
+            self.is_too_long |= !of_a_tool.is_match(&String::from_utf8_lossy(&line[..300]));
+            return;
+        }
+        let Some(event) = crate::text::lenient_json(line) else { return };
         let Some(kind) = event["type"].as_str() else { return };
         self.is_stream = true;
         match provider {
@@ -63,46 +114,78 @@ impl Content {
     }
 
     fn claude(&mut self, kind: &str, event: &Value) {
-        if kind != "result" {
-            return;
+        match kind {
+            "assistant" => {
+                self.is_closed = false;
+                for block in event["message"]["content"].as_array().into_iter().flatten() {
+                    self.say(text(&block["text"]));
+                    self.has_last_word &= block["type"] != "tool_use";
+                }
+            }
+            "result" => {
+                let last = text(&event["result"]);
+                if self.messages.last().is_none_or(|known| known != last) {
+                    self.say(last);
+                }
+                // An API failure has the subtype "success", so only `is_error` tells.
+                self.error = (event["is_error"] == true
+                    || text(&event["subtype"]).starts_with("error"))
+                .then(|| first_of(&[&event["result"], &event["errors"][0], &event["subtype"]]));
+                let cost_usd = event["total_cost_usd"].as_f64();
+                self.usage = tokens(&event["usage"]).map(|usage| Usage { cost_usd, ..usage });
+                self.is_closed = true;
+            }
+            _ => {}
         }
-        self.message = text(&event["result"]);
-        // An API failure has the subtype "success", so only `is_error` tells.
-        self.error = (event["is_error"] == true)
-            .then(|| first_of(&[&event["result"], &event["errors"][0], &event["subtype"]]));
-        let cost_usd = event["total_cost_usd"].as_f64();
-        self.usage = tokens(&event["usage"]).map(|usage| Usage { cost_usd, ..usage });
     }
 
     fn codex(&mut self, kind: &str, event: &Value) {
         // Its `error` events are warnings; only a failed turn is fatal.
         match kind {
             "item.completed" if event["item"]["type"] == "agent_message" => {
-                self.message = text(&event["item"]["text"]);
+                self.say(text(&event["item"]["text"]))
             }
-            "turn.completed" => self.usage = Usage::sum(self.usage, tokens(&event["usage"])),
+            "item.started" if event["item"]["type"] == "command_execution" => {
+                self.has_last_word = false
+            }
+            "turn.started" => self.is_closed = false,
+            "turn.completed" => {
+                (self.usage, self.is_closed) =
+                    (Usage::sum(self.usage, tokens(&event["usage"])), true)
+            }
             "turn.failed" => self.error = Some(first_of(&[&event["error"]["message"]])),
             _ => {}
         }
     }
 
     fn gemini(&mut self, kind: &str, event: &Value) {
-        match kind {
-            "message" if event["role"] == "assistant" => self.append(&event["content"]),
-            "tool_use" => self.message.clear(),
-            "result" => {
-                self.usage = tokens(&event["stats"]);
-                self.error =
-                    (event["status"] == "error").then(|| first_of(&[&event["error"]["message"]]));
-            }
-            _ => {}
+        if kind == "message" && event["role"] == "assistant" {
+            return self.go_on(text(&event["content"]));
+        }
+        // Where a hook makes it speak again, only a warning stands between the two messages.
+        self.is_mid_message = false;
+        self.has_last_word &= kind != "tool_use";
+        if kind == "result" {
+            (self.usage, self.is_closed) = (tokens(&event["stats"]), true);
+            self.error =
+                (event["status"] == "error").then(|| first_of(&[&event["error"]["message"]]));
         }
     }
 
     fn copilot(&mut self, kind: &str, event: &Value) {
         match kind {
-            "assistant.message" => self.message = text(&event["data"]["content"]),
+            "assistant.turn_start" => self.turn_has_message = false,
+            "assistant.message" => {
+                self.say(text(&event["data"]["content"]));
+                self.has_last_word &= event["data"]["toolRequests"][0].is_null();
+                self.turn_has_message = true;
+            }
+            // It goes on in a new turn, but the words before the cut are not in the stream.
+            "assistant.turn_end" if !self.turn_has_message => {
+                self.error.get_or_insert("a message was cut off".into());
+            }
             "session.error" => self.error = Some(first_of(&[&event["data"]["message"]])),
+            "result" => self.is_closed = true,
             _ => {}
         }
     }
@@ -110,29 +193,51 @@ impl Content {
     fn opencode(&mut self, kind: &str, event: &Value) {
         let (part, error) = (&event["part"], &event["error"]);
         match kind {
-            "step_start" => self.message.clear(),
-            "text" => self.append(&part["text"]),
+            "step_start" => (self.is_mid_message, self.is_closed) = (false, false),
+            "text" => self.go_on(text(&part["text"])),
+            "tool_use" => self.has_last_word = false,
             "step_finish" => {
                 let cost_usd = part["cost"].as_f64();
                 let step = tokens(&part["tokens"]).map(|usage| Usage { cost_usd, ..usage });
-                self.usage = Usage::sum(self.usage, step);
+                (self.usage, self.is_closed) =
+                    (Usage::sum(self.usage, step), part["reason"] == "stop");
             }
             "error" => self.error = Some(first_of(&[&error["data"]["message"], &error["name"]])),
             _ => {}
         }
     }
 
-    fn append(&mut self, piece: &Value) {
-        self.message.push_str(piece.as_str().unwrap_or_default());
-        if self.message.len() > 2 * LONGEST_EVENT {
-            // The answer comes last.
-            self.message.drain(..self.message.ceil_char_boundary(LONGEST_EVENT));
+    /// Adds a whole message.
+    fn say(&mut self, message: &str) {
+        self.is_mid_message = false;
+        self.go_on(message);
+        self.is_mid_message = false;
+    }
+
+    /// Adds a piece of a message.
+    fn go_on(&mut self, piece: &str) {
+        match self.messages.last_mut().filter(|_| self.is_mid_message) {
+            Some(message) => message.push_str(piece),
+            None if piece.trim().is_empty() => return,
+            None => self.messages.push(piece.into()),
         }
+        (self.is_mid_message, self.has_last_word) = (true, true);
+        self.bytes += piece.len();
+        if self.bytes > 3 * KEPT {
+            let all = std::mem::take(&mut self.messages).join("\n");
+            let (dropped, kept) = all.split_at(all.floor_char_boundary(all.len() - KEPT));
+            self.drop_words(dropped);
+            (self.messages, self.bytes) = (vec![kept.into()], KEPT);
+        }
+    }
+
+    fn drop_words(&mut self, words: &str) {
+        self.is_too_long |= pattern!(r#"(?i-u)status|verdict|findings|"pass""#).is_match(words);
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 fn first_of(values: &[&Value]) -> String {
@@ -160,28 +265,43 @@ pub fn tokens(usage: &Value) -> Option<Usage> {
 mod tests {
     use super::*;
 
-    fn read(provider: Builtin, recording: &str) -> Content {
+    fn recording(provider: Builtin, name: &str) -> String {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agent-stub");
-        let file = format!("transcripts/{}/{recording}.jsonl", provider.name());
+        std::fs::read_to_string(root.join(format!("transcripts/{}/{name}.jsonl", provider.name())))
+            .unwrap()
+    }
+
+    fn read(provider: Builtin, stream: &str) -> (Content, bool) {
         let mut reader = Reader::of(Some(provider));
-        std::fs::read(root.join(file)).unwrap().chunks(97).for_each(|chunk| reader.push(chunk));
+        stream.as_bytes().chunks(97).for_each(|chunk| reader.push(chunk));
         reader.finish()
+    }
+
+    fn recorded() -> impl Iterator<Item = Builtin> {
+        Builtin::ALL.into_iter().filter(|provider| *provider != Builtin::Cursor)
     }
 
     #[test]
     fn recorded_streams_give_their_message_usage_and_errors() {
-        for provider in Builtin::ALL.into_iter().filter(|provider| *provider != Builtin::Cursor) {
-            let content = read(provider, "pass");
-            assert_eq!(
-                (&*content.message, content.error),
-                ("All tests passed.", None),
-                "{provider:?}"
-            );
+        for provider in recorded() {
+            let (content, is_cut_off) = read(provider, &recording(provider, "pass"));
+            assert_eq!(content.messages, ["All tests passed."], "{provider:?}");
+            assert_eq!((content.error, is_cut_off), (None, false), "{provider:?}");
             let tokens = content.usage.map(|usage| (usage.input_tokens, usage.output_tokens));
             assert_eq!(tokens, (provider != Builtin::Copilot).then_some((200, 20)), "{provider:?}");
-
-            let error = read(provider, "auth-error").error.unwrap();
+            let error = read(provider, &recording(provider, "auth-error")).0.error.unwrap();
             assert!(error.contains("401") || error.contains("Unauthorized"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_stream_that_lacks_its_end_or_has_a_huge_message_is_no_finished_call() {
+        for provider in recorded() {
+            let whole = recording(provider, "pass");
+            let ends = whole.trim_end().match_indices('\n').map(|(at, _)| at);
+            assert!(ends.chain([0]).all(|end| read(provider, &whole[..end]).1), "{provider:?}");
+            let huge = whole.replace("All tests", &"x".repeat(LONGEST_EVENT));
+            assert_eq!(read(provider, &huge).0.error.as_deref(), Some(TOO_LONG), "{provider:?}");
         }
     }
 
@@ -189,6 +309,6 @@ mod tests {
     fn half_an_emoji_does_not_hide_the_message() {
         let mut reader = Reader::of(Some(Builtin::Claude));
         reader.push(br#"{"type":"result","is_error":false,"result":"cut \ud83d here"}"#);
-        assert_eq!(reader.finish().message, "cut \u{fffd} here");
+        assert_eq!(reader.finish().0.messages, ["cut \u{fffd} here"]);
     }
 }

@@ -1,7 +1,8 @@
 //! Runs a shell command as a check, and judges whether a command is fit to be one.
 
 mod missing_program;
-mod no_tests;
+mod plain;
+mod runners;
 pub mod syntax;
 mod unsafe_command;
 mod vacuous;
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 use crate::model::{Attempt, Evidence, Reason, Status};
 use crate::process::{self, Capture, Fault, Finished, Input, Overlay, Spec, Stream, Worker};
 use crate::text::{self, Timeout, pattern};
-use no_tests::Tally;
+use runners::{Complaint, Tally};
 
 /// The shell that checks run in.
 pub struct Shell {
@@ -61,8 +62,8 @@ pub struct Ran {
     pub author: Author,
     pub finished: Finished,
     pub output: Capture,
-    /// The line in which a runner said that it ran no test, if no runner ran any.
-    pub no_tests: Option<String>,
+    /// Why its test runners' output does not say that tests passed.
+    pub complaint: Option<Complaint>,
     pub took: Duration,
     pub timeout: Timeout,
 }
@@ -96,18 +97,23 @@ impl Shell {
         let Check { command, dir, author, env, timeout, .. } = *check;
         let spec = self.spec(command, dir, author).with_port().envs(env).input(check.input.clone());
         let (spec, start) = (Spec { overlays: check.overlays.into(), ..spec }, Instant::now());
-        let (mut output, mut tally) = (Capture::default(), Tally::new(command));
+        let (mut output, mut tally) = (Capture::default(), Tally::new(command, dir));
         let sink = |stream, bytes: &[u8]| {
             output.push(stream, bytes);
             tally.push(stream, bytes);
         };
         let finished = worker.run(&spec.timeout(timeout), sink).await?;
+        let cannot_fork =
+            pattern!(r"(?m)^\S*sh: (line )?(\d+: )?(fork: .*unavailable|Cannot fork)$");
+        if !finished.succeeded() && cannot_fork.is_match(&output.raw(Stream::Stderr)) {
+            return Err(process::out_of_processes().into());
+        }
         Ok(Ran {
             command: command.into(),
             author,
             finished,
             output,
-            no_tests: tally.finish(),
+            complaint: tally.finish(|| plain::is_plain(command, author)),
             took: start.elapsed(),
             timeout,
         })
@@ -140,11 +146,17 @@ impl Ran {
         if !self.finished.succeeded() {
             return Some((Reason::CheckFailed, format!("the check {}", self.finished.ending)));
         }
-        if let Some(line) = &self.no_tests {
-            return Some((
-                Reason::NoTestsRan,
-                format!("the check exited with code 0 but ran no test: {line}"),
-            ));
+        if let Some(complaint) = &self.complaint {
+            let (reason, what, line) = match complaint {
+                Complaint::RanNothing(line) => (Reason::NoTestsRan, "ran no test", line),
+                Complaint::Failed(line) => {
+                    (Reason::CheckFailed, "its runner counted a failure", line)
+                }
+                Complaint::Unfinished(line) => {
+                    (Reason::CheckFailed, "its runner never reached a summary after", line)
+                }
+            };
+            return Some((reason, format!("the check exited with code 0 but {what}: {line}")));
         }
         let stderr = (self.author == Author::Agent).then(|| self.output.raw(Stream::Stderr))?;
         let line = missing_program::complaint(&self.command, &stderr)?;
@@ -180,7 +192,10 @@ pub fn portable(command: &str, root: &Path, top: &Path) -> Result<String, (Reaso
 /// Why a command that an agent wrote will not be run, if it will not.
 pub fn refusal(command: &str, root: &Path) -> Option<(Reason, String)> {
     let Some(script) = syntax::parse(command) else {
-        return Some((Reason::UnsafeCheck, "it is nested too deeply to be looked over".into()));
+        return Some((
+            Reason::UnsafeCheck,
+            "it is too long or nested too deeply to be looked over".into(),
+        ));
     };
     if !vacuous::can_fail(&script) {
         return Some((Reason::VacuousCheck, "it exits 0 whatever happens".into()));

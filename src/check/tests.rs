@@ -149,68 +149,6 @@ fn the_skills_own_examples_are_let_through() {
     assert_all(&found, None);
 }
 
-fn ran_nothing(output: &str) -> bool {
-    let mut tally = Tally::new("npm test");
-    output.as_bytes().chunks(7).for_each(|chunk| tally.push(Stream::Stdout, chunk));
-    tally.finish().is_some()
-}
-
-#[test]
-fn runners_that_ran_nothing_are_recognised() {
-    for output in [
-        "test result: ok. 0 passed; 0 failed; 0 ignored; 9 filtered out",
-        "test result: \x1b[32mok\x1b[0m. 0 passed; 0 failed; 2 ignored",
-        "     Summary [   0.001s] 0 tests run: 0 passed, 4 skipped",
-        "============ no tests ran in 0.01s ============",
-        "2 skipped, 3 deselected in 0.02s",
-        "=== 3 tests collected in 0.01s ===",
-        "Ran 0 tests in 0.000s\n\nOK",
-        "web:test: Tests:       3 skipped, 3 total",
-        "packages/a test:       Tests  3 skipped (3)",
-        "app-1  | ==== no tests ran in 0.01s ====",
-        "ss\n---\nRan 2 tests in 0.000s\n\nOK (skipped=2)",
-        "Ran 2 tests in 0.000s\n\nOK (skipped=2)",
-        "No tests found, exiting with code 0",
-        "Tests:       3 skipped, 3 total",
-        "No test files found, exiting with code 0",
-        "      Tests  2 skipped (2)",
-        "  0 passing (1ms)\n  2 pending",
-        " 0 pass\n 2 skip\n 0 fail\nRan 2 tests across 1 file.",
-        "ok  \texample.com/a\t0.002s [no tests to run]",
-        "?   \texample.com/a\t[no test files]",
-        "--- SKIP: TestA (0.00s)\nPASS\nok  \texample.com/a\t0.002s",
-        "testing: warning: no tests to run\nPASS\nok  \texample.com/a\t0.002s",
-        "# tests 2\n# pass 0\n# skipped 2",
-        "> node --test --test-name-pattern=zz\n✔ a.test.js (40.1ms)\nℹ tests 1\nℹ pass 1",
-    ] {
-        assert!(ran_nothing(output), "{output}");
-    }
-}
-
-#[test]
-fn one_test_that_ran_is_enough() {
-    for output in [
-        "",
-        "all good, 0 passed over",
-        "test result: ok. 0 passed; 0 failed\ntest result: ok. 3 passed; 0 failed",
-        "test result: ok. 10 passed; 0 failed\ntest result: ok. 0 passed; 0 failed",
-        "=== 1 passed, 2 skipped in 0.02s ===",
-        "Ran 3 tests in 0.000s\n\nOK (skipped=2)",
-        "Tests:       3 skipped, 1 passed, 4 total",
-        "      Tests  1 passed | 2 skipped (3)",
-        "  10 passing (1ms)",
-        "api:test: Tests: 1 skipped, 1 total\n@shop/web:test: Tests: 1 passed, 1 total",
-        "s.\n---\nRan 1 test in 0.000s\n\nOK (skipped=1)",
-        "test_a (t.B.test_a) ... ok\n---\nRan 1 test in 0.000s\n\nOK (skipped=1)",
-        " 10 pass\n 0 fail",
-        "?   \texample.com/a\t[no test files]\nok  \texample.com/b\t(cached)",
-        "--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nPASS\nok  \texample.com/a\t0.002s",
-        "✔ plain-script.test.js (40.1ms)\nℹ tests 1\nℹ pass 1",
-    ] {
-        assert!(!ran_nothing(output), "{output}");
-    }
-}
-
 #[test]
 fn absurd_nesting_is_refused_without_overflowing_the_stack() {
     for opening in ["( ", "$(", "{ ", "if ", "eval ", "f() { "] {
@@ -237,4 +175,12 @@ proptest! {
         let masked = format!("{command} || true");
         prop_assert_eq!(refusal(&masked).map(|(reason, _)| reason), Some(Reason::VacuousCheck));
     }
+}
+
+#[test]
+fn deep_nesting_and_doubled_evals_are_judged_in_one_pass() {
+    let nested = |open: &str, inner: &str, close: &str| open.repeat(38) + inner + &close.repeat(38);
+    assert_all(&[&nested("if true; then ", "true; ", "fi; ")], Some(Reason::VacuousCheck));
+    assert_all(&[&nested("{ ", "npm test; ", "}; ")], None);
+    assert_all(&[&nested("eval $(", "npm test", ")")], Some(Reason::UnsafeCheck));
 }

@@ -41,13 +41,13 @@ impl Shell {
     }
 
     fn can_fail(mut self, script: &Script) -> bool {
-        for statement in script.iter().filter(|statement| !statement.background) {
-            let aborts = self.errexit
-                && self.statement_can_fail(statement)
-                && statement
-                    .pipelines
-                    .last()
-                    .is_some_and(|last| !last.negated && self.pipeline_can_fail(last));
+        let mut last_can_fail = false;
+        for statement in script {
+            let aborts;
+            (last_can_fail, aborts) = self.outcome(statement);
+            if statement.background {
+                continue;
+            }
             if aborts || leaves_with_failure(statement) {
                 return true;
             }
@@ -60,17 +60,22 @@ impl Shell {
                 }
             }
         }
-        script.last().is_some_and(|last| self.statement_can_fail(last))
+        last_can_fail
     }
 
-    fn statement_can_fail(self, statement: &Statement) -> bool {
-        let next = |failing: bool, (at, pipeline): (usize, &Pipeline)| {
+    /// Whether the statement can fail, and whether that would end the script. Each pipeline is
+    /// looked at once, or the time would double with each level of nesting.
+    fn outcome(self, statement: &Statement) -> (bool, bool) {
+        let (mut failing, mut aborts) = (false, false);
+        for (at, pipeline) in statement.pipelines.iter().enumerate() {
             // To the left of `&&` or `||`, `-e` is off.
             let errexit = self.errexit && at + 1 == statement.pipelines.len();
-            let this = Self { errexit, ..self }.pipeline_can_fail(pipeline);
-            if pipeline.after_or { failing && this } else { failing || this }
-        };
-        !statement.background && statement.pipelines.iter().enumerate().fold(false, next)
+            let this =
+                !statement.background && Self { errexit, ..self }.pipeline_can_fail(pipeline);
+            failing = if pipeline.after_or { failing && this } else { failing || this };
+            aborts = errexit && failing && this && !pipeline.negated;
+        }
+        (failing, aborts)
     }
 
     fn pipeline_can_fail(self, pipeline: &Pipeline) -> bool {

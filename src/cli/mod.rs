@@ -40,7 +40,7 @@ struct Cli {
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or bad input, 2 bad usage, \
-    3 could not run, 130 or 143 interrupted";
+    3 could not run, 129, 130 or 143 interrupted";
 
 #[derive(Subcommand)]
 enum Command {

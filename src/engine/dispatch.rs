@@ -234,7 +234,8 @@ async fn attempt<'a, E: Executor>(
     allowed: u64,
 ) -> ((WorkerId, E::Slot), Entry<'a>, Result<Outcome, Fault>) {
     let test = entry.test;
-    let number = run.results().attempts(test.index).last().map_or(1, |last| last.attempt + 1);
+    let number =
+        run.results().attempts(test.index).last().map_or(1, |last| last.attempt.saturating_add(1));
     let turn = Turn { run, test, number, worker, last_in_pass: entry.spent + 1 >= allowed };
     run.emit(&Event::AttemptStarted { test, worker });
     let (start_ms, clock) = (run.elapsed(), Instant::now());

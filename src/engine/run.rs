@@ -187,5 +187,5 @@ impl State {
 }
 
 fn is_signal(error: &Error) -> bool {
-    matches!(error.exit, Exit::Interrupted | Exit::Terminated)
+    matches!(error.exit, Exit::HungUp | Exit::Interrupted | Exit::Terminated)
 }

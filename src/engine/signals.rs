@@ -1,11 +1,23 @@
-//! SIGINT and SIGTERM. Until `listen` is called they end nvst at once, and its workers clean up.
+//! SIGINT, SIGTERM and SIGHUP. Until `listen` is called they end nvst at once, and its workers
+//! clean up.
 
-use std::sync::OnceLock;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
 use tokio::sync::watch;
 
 use crate::error::{Error, Exit, Result};
+use crate::{console, process};
+
+const SIGNALS: [(i32, &str, Exit); 3] = [
+    (libc::SIGINT, "SIGINT", Exit::Interrupted),
+    (libc::SIGTERM, "SIGTERM", Exit::Terminated),
+    (libc::SIGHUP, "SIGHUP", Exit::HungUp),
+];
 
 static RECEIVED: OnceLock<watch::Receiver<Option<Error>>> = OnceLock::new();
 
@@ -13,23 +25,31 @@ pub fn listen() -> Result<()> {
     if RECEIVED.get().is_some() {
         return Ok(());
     }
-    let watch_for = |kind| {
-        signal(kind).map_err(|cause| Error::blocked(format!("cannot hear signals: {cause}")))
-    };
-    let mut interrupt = watch_for(SignalKind::interrupt())?;
-    let mut terminate = watch_for(SignalKind::terminate())?;
-    for number in [libc::SIGINT, libc::SIGTERM] {
-        let _ = signal_hook::flag::register(number, crate::console::LEAVING.clone());
-    }
+    let which = Arc::<AtomicUsize>::default();
+    let mut woken = register(&which)
+        .map_err(|cause| Error::blocked(format!("cannot hear signals: {cause}")))?;
     let (sender, receiver) = watch::channel(None);
     RECEIVED.get_or_init(|| receiver);
     tokio::spawn(async move {
-        sender.send_replace(Some(tokio::select! {
-            _ = interrupt.recv() => Error::new(Exit::Interrupted, "interrupted by SIGINT"),
-            _ = terminate.recv() => Error::new(Exit::Terminated, "interrupted by SIGTERM"),
-        }));
+        if woken.read_u8().await.is_ok() {
+            let (_, name, exit) = SIGNALS[which.load(Ordering::SeqCst)];
+            sender.send_replace(Some(Error::new(exit, format!("interrupted by {name}"))));
+        }
     });
     Ok(())
+}
+
+/// The handlers write to a pipe. Tokio's own use a socket, on which a sandbox may forbid sending.
+fn register(which: &Arc<AtomicUsize>) -> io::Result<pipe::Receiver> {
+    let (reader, writer) = io::pipe()?;
+    for (at, (number, ..)) in SIGNALS.into_iter().enumerate() {
+        if number != libc::SIGHUP || !process::ignores_hangup() {
+            signal_hook::flag::register_usize(number, which.clone(), at)?;
+            signal_hook::flag::register(number, console::LEAVING.clone())?;
+            signal_hook::low_level::pipe::register(number, OwnedFd::from(writer.try_clone()?))?;
+        }
+    }
+    pipe::Receiver::from_owned_fd(reader.into())
 }
 
 /// Runs `work`, but drops it if a signal comes first or has come already.

@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 use crate::text;
 
 const MAX_DEPTH: usize = 64;
+/// A value costs far more memory than its few bytes of text.
+const MOST_VALUES: usize = 1_500_000;
 
 /// Only what has one meaning: a missing comma could be two items or one.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -44,6 +46,12 @@ impl Document {
 
     pub fn parse(path: &Path, text: String) -> Result<Self> {
         let name = text::path(path);
+        if has_too_many_values(&text) {
+            return Err(Error::invalid(format!(
+                "{name} holds more than the limit of {MOST_VALUES} values"
+            ))
+            .hint("Split it. A plan can have 100,000 tests."));
+        }
         let at = |offset, problem: &dyn Display| {
             Error::invalid(format!("{}: {problem}", read::place(&name, &text, offset)))
         };
@@ -163,6 +171,14 @@ impl Document {
         }
         node.start()
     }
+}
+
+fn has_too_many_values(text: &str) -> bool {
+    use jsonc_parser::tokens::Token::{Comma, OpenBrace, OpenBracket};
+    let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
+    let tokens = std::iter::from_fn(|| scanner.scan().ok()?);
+    let mut values = tokens.filter(|token| matches!(token, Comma | OpenBrace | OpenBracket));
+    text.len() > MOST_VALUES && values.nth(MOST_VALUES).is_some()
 }
 
 fn too_deep() -> String {

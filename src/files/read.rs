@@ -104,3 +104,15 @@ pub fn refuse_conflict(name: &str, text: &str) -> Result<()> {
         None => Ok(()),
     }
 }
+
+/// Refuses Markdown that would take gigabytes to parse. Each mark can become a node of its own.
+pub fn refuse_heavy_markdown(name: &str, text: &str) -> Result<()> {
+    const MOST_MARKS: usize = 2_000_000;
+    let marks = text.bytes().filter(|byte| b"\n|*_`[]<>\\&~#-+!".contains(byte));
+    if marks.count() <= MOST_MARKS {
+        return Ok(());
+    }
+    let why =
+        format!("{name} has more than the limit of {MOST_MARKS} line ends and Markdown marks");
+    Err(Error::invalid(why).hint("Split it."))
+}

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ use crate::engine::{Event, Listener};
 use crate::error::{Error, Result};
 use crate::model::{Attempt, Cost, Results, Test};
 use crate::project::RunFolder;
+use crate::project::store::Held;
 
 const NAME: &str = "journal.jsonl";
 
@@ -28,15 +30,19 @@ pub struct Journal {
     path: PathBuf,
     file: File,
     length: u64,
+    held: Rc<Held>,
 }
 
 impl Journal {
     pub fn open(folder: &RunFolder) -> Result<Self> {
-        let path = folder.path.join(NAME);
+        Self::at(folder.path.join(NAME), folder.held.clone())
+    }
+
+    fn at(path: PathBuf, held: Rc<Held>) -> Result<Self> {
         let opened = File::options().create(true).append(true).open(&path);
         let opened = opened.and_then(|file| Ok((file.metadata()?.len(), file)));
         let (length, file) = opened.map_err(|cause| Error::cannot_write(&path, &cause))?;
-        Ok(Self { path, file, length })
+        Ok(Self { path, file, length, held })
     }
 
     /// The results that the journal in `folder` adds up to. A torn line is passed over: its
@@ -51,7 +57,7 @@ impl Journal {
         let (mut results, mut has_totals) = (None, false);
         for line in lines.map_while(Result::ok) {
             match (serde_json::from_slice(&line), &mut results) {
-                (Ok(Line::Start(start)), _) => results = Some(start.into_owned()),
+                (Ok(Line::Start(start)), _) => results.insert(start.into_owned()).recount(),
                 (Ok(Line::Spent(cost)), Some(results)) => {
                     results.set_cost(cost);
                     has_totals = true;
@@ -77,7 +83,14 @@ impl Journal {
 
 impl Listener for Journal {
     fn observe(&mut self, event: &Event<'_>, results: &Results) -> Result<()> {
+        let may_follow_a_test = matches!(event, Event::AttemptFinished { .. } | Event::RunFinished);
         let line = match event {
+            // A test has run `git clean -x`, or the like. The results so far start a new journal.
+            _ if may_follow_a_test && !self.path.exists() => {
+                self.held.restore()?;
+                *self = Self::at(self.path.clone(), self.held.clone())?;
+                Line::Start(Cow::Borrowed(results))
+            }
             Event::RunStarted => Line::Start(Cow::Borrowed(results)),
             Event::AttemptFinished { test, attempt, .. } => {
                 Line::Attempt(Cow::Borrowed(test), Cow::Borrowed(attempt))

@@ -130,10 +130,10 @@ fn record(
 
 /// Judged by the last attempt that says something of the test rather than of the agent.
 fn mark_of(result: &TestResult) -> Option<(Mark, &Attempt)> {
-    let tells = |reason| {
-        !matches!(reason, Reason::AgentError | Reason::AgentTimeout | Reason::ModifiedFiles)
-    };
-    let last = result.attempts.iter().rfind(|attempt| attempt.reason.is_none_or(tells))?;
+    let last = result
+        .attempts
+        .iter()
+        .rfind(|attempt| attempt.reason.is_none_or(Reason::is_about_the_code))?;
     let mark = match (last.status.is_pass(), result.flaky) {
         (false, _) => Mark::Failed,
         (true, false) => Mark::Passed,

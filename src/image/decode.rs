@@ -15,7 +15,9 @@ use png::{ColorType, Transformations};
 use crate::error::{Error, Result};
 use crate::text;
 
-const MOST_PIXELS: usize = 500_000_000;
+pub const MOST_PIXELS: usize = 500_000_000;
+/// An interlaced image has to be held whole.
+const MOST_INTERLACED_PIXELS: usize = 50_000_000;
 const BATCH_BYTES: usize = 96 * 1024;
 
 type Reader = png::Reader<BufReader<File>>;
@@ -72,20 +74,23 @@ impl Source {
         scope: &'scope Scope<'scope, '_>,
         channels: usize,
         hashed: bool,
-    ) -> Rows {
+    ) -> Result<Rows> {
         let (sender, batches) = sync_channel(4);
-        scope.spawn(move || {
+        let decode = move || {
             if let Err(error) = self.decode(channels, hashed, &sender) {
                 let _ = sender.send(Err(error));
             }
-        });
-        Rows {
+        };
+        std::thread::Builder::new()
+            .spawn_scoped(scope, decode)
+            .map_err(|cause| Error::blocked(format!("cannot start a thread: {cause}")))?;
+        Ok(Rows {
             batches,
             batch: Rc::default(),
             at: 0,
             stride: self.width * channels,
             hashes: Vec::new(),
-        }
+        })
     }
 
     fn decode(
@@ -148,8 +153,14 @@ fn reader(path: &Path) -> Result<Reader> {
     let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
     let mut decoder = png::Decoder::new(BufReader::with_capacity(1 << 16, file));
     decoder.set_transformations(Transformations::normalize_to_color8());
-    let (width, height) =
-        decoder.read_header_info().map_err(|cause| unreadable(path, cause))?.size();
+    let header = decoder.read_header_info().map_err(|cause| unreadable(path, cause))?;
+    let (width, height) = header.size();
+    if header.interlaced && width as usize * height as usize > MOST_INTERLACED_PIXELS {
+        let why = format!(
+            "{width}x{height} is over the limit of 50 million pixels for an interlaced image"
+        );
+        return Err(unreadable(path, why));
+    }
     // A side is limited too, since memory grows with the width and with the number of rows.
     if width as usize * height as usize > MOST_PIXELS || width.max(height) > 1_000_000 {
         return Err(unreadable(

@@ -9,7 +9,7 @@ mod scan;
 
 use std::path::Path;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Difference;
 use align::Pair;
 use decode::Source;
@@ -36,6 +36,13 @@ pub struct Comparison {
 
 pub fn compare(base: &Path, current: &Path, options: Options) -> Result<Comparison> {
     let sources = [Source::open(base)?, Source::open(current)?];
+    let (width, height) =
+        (sources[0].width.max(sources[1].width), sources[0].height.max(sources[1].height));
+    if width * height > decode::MOST_PIXELS {
+        return Err(Error::blocked(format!(
+            "together the two images cover {width}x{height}, which is over the limit of 500 million pixels"
+        )));
+    }
     let mut rows = align::straight(sources[0].height, sources[1].height);
     if sources[0].has_same_bytes(&sources[1]) {
         return Ok(Comparison { difference: Difference::default(), sources, rows, options });

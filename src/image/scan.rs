@@ -34,8 +34,9 @@ pub fn scan(
     let channels = if sources.iter().any(|source| source.has_alpha) { 4 } else { 3 };
     let width = sources[0].width.max(sources[1].width);
     std::thread::scope(|scope| {
-        let mut streams =
+        let [base, current] =
             sources.each_ref().map(|source| source.rows(scope, channels, options.align));
+        let mut streams = [base?, current?];
         let mut window: VecDeque<[Option<Row>; 2]> = (0..MIDDLE).map(|_| [None, None]).collect();
         let (mut regions, mut marks, mut is_marked) =
             (Regions::default(), vec![Mark::Same; width], false);

@@ -61,6 +61,11 @@ impl Reason {
         !matches!(self, Self::AgentError | Self::ModifiedFiles)
     }
 
+    /// False where the failure is the agent's or the check's, and so no part of a test's history.
+    pub fn is_about_the_code(self) -> bool {
+        self.counts_against_test() || self == Self::NoTestsRan
+    }
+
     /// Whether the test itself was seen to fail, so that a later pass makes it flaky.
     pub fn counts_against_test(self) -> bool {
         matches!(self, Self::Timeout | Self::CheckFailed | Self::AgentRejected | Self::WorkerCrash)

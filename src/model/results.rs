@@ -188,6 +188,12 @@ pub struct NotRun {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
     pub reason: NotRunReason,
+    /// It was left out of this run, and had not passed before it. `--rerun-failed` takes it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub outstanding: bool,
+    /// The agent's check that failed for an outstanding test. `--rerun-failed` runs it again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 impl TestResult {
@@ -259,8 +265,11 @@ impl Results {
         {
             for test in tests {
                 let Test { index: test_index, id, description, suite, .. } = Test::clone(test);
-                self.not_run
-                    .insert(test_index, NotRun { test_index, id, description, suite, reason });
+                let (outstanding, command) = Default::default();
+                self.not_run.insert(
+                    test_index,
+                    NotRun { test_index, id, description, suite, reason, outstanding, command },
+                );
             }
         }
         self.count_tests();

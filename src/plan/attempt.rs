@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::checks::{Checks, Grounds, Lesson};
+use super::checks::{Checks, Grounds, Lesson, holds_secret};
 use super::prompt::Prompts;
 use super::suites::{Play, SuiteChecks};
 use super::verdict::{self, AgentStep, CheckStep, Facts, Failure};
@@ -263,15 +263,22 @@ impl PlanExecutor<'_> {
         progress.facts.agent = match said {
             Said::TimedOut => AgentStep::TimedOut(timeout),
             Said::Broke(said) => AgentStep::Broke(said),
-            Said::Message(message) => {
-                let answer = answer::read(&message, prompt);
+            Said::Messages(messages) => {
+                let answer = answer::read_all(&messages, prompt);
+                let message =
+                    answer::without_echo(messages.last().map_or("", String::as_str), prompt);
                 let notes = match &answer {
                     Some(answer) => answer.notes.as_deref().unwrap_or_default(),
-                    None => answer::without_echo(&message, prompt).trim(),
+                    None => message.trim(),
                 };
                 let notes = text::head(&text::safe(notes), NOTES_BYTES).into_owned();
                 record.notes = Some(notes).filter(|notes| !notes.is_empty());
-                AgentStep::Answered(answer)
+                match answer::syntax_error(message)
+                    .filter(|_| answer.is_none() && access != Access::Read)
+                {
+                    Some(why) => AgentStep::Invalid(why),
+                    None => AgentStep::Answered(answer),
+                }
             }
         };
         Ok(())
@@ -312,6 +319,13 @@ impl PlanExecutor<'_> {
             );
             grounds.mutations.retain(|each| known.mutations.contains(each) || self.applies(each));
             let ran = ran.as_ref().map(|ran| &*ran.command);
+            if record.source == Some(CheckSource::Agent) && ran.is_some_and(holds_secret) {
+                turn.notice("the check is not saved, since it holds a secret from the environment");
+            } else if grounds.mutations.iter().any(|each| holds_secret(&each.to_string())) {
+                turn.notice(
+                    "a mutation is not saved, since it holds a secret from the environment",
+                );
+            }
             let lesson = Lesson { ran, grounds, saved_is_weak, attempt: &record, facts: &facts };
             let learn = || self.checks.borrow_mut().learn(case, lesson);
             if let Err(error) = self.guard.own_write(&path, learn).await {
@@ -340,6 +354,10 @@ impl PlanExecutor<'_> {
             )));
         }
         let error = self.agent.as_ref()?.0.given_up()?;
+        if matches!(facts.agent, AgentStep::TimedOut(_)) {
+            let longer = self.options.with_more_time();
+            return Some(error.hint(format!("Give it longer: {longer} --rerun-failed")));
+        }
         Some(error.hint(format!("Once the agent works again, go on with: {again} --resume")))
     }
 }

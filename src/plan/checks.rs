@@ -3,6 +3,7 @@
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 
+use super::earlier::Outstanding;
 use super::saved::{SavedCheck, SavedChecks};
 use super::verdict::{AgentStep, CheckStep, Facts};
 use super::{Case, Reuse};
@@ -56,6 +57,14 @@ impl<'a> Checks<'a> {
                     self.keep_or_release(*index, command, &self.saved_grounds(*index), attempt);
                 }
             }
+        }
+    }
+
+    /// Takes over the checks that failed in earlier runs, so that a rerun cannot swap them.
+    pub fn keep_failed(&mut self, outstanding: &Outstanding) {
+        for (test, command) in outstanding.iter().filter(|_| self.reuse != Reuse::Refresh) {
+            let grounds = self.saved_grounds(*test);
+            self.kept.extend(command.clone().map(|command| (*test, (command, grounds))));
         }
     }
 
@@ -167,7 +176,13 @@ impl<'a> Checks<'a> {
     }
 }
 
-fn holds_secret(text: &str) -> bool {
+/// The check of an attempt, if an agent found it and it failed.
+pub fn failed_check(attempt: &Attempt) -> Option<&str> {
+    let is_agents = attempt.source == Some(CheckSource::Agent) && is_kept(attempt);
+    attempt.command.as_deref().filter(|command| is_agents && !command.contains(secrets::MASK))
+}
+
+pub fn holds_secret(text: &str) -> bool {
     secrets::occur_in(text) || text.contains(secrets::MASK)
 }
 

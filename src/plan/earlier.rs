@@ -1,18 +1,18 @@
 //! Going on from the last run of a plan: `--rerun-failed` and `--resume`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::saved::SavedChecks;
-use super::{Case, Plan, Proving};
+use super::{Case, Plan, Proving, checks};
 use crate::config::Target;
 use crate::engine::Policy;
 use crate::error::{Error, Result};
 use crate::files::read;
 use crate::history::{Journal, read_results};
-use crate::model::{NotRunReason, Reason, Results, Shard, Test};
+use crate::model::{NotRunReason, Reason, Results, Shard, TestIndex};
 use crate::project::{Change, RunFolder, Snapshot, Store, snapshot};
 use crate::text::{self, Timeout};
 
@@ -87,12 +87,12 @@ impl Start {
     }
 
     pub fn save(&self, folder: &RunFolder) -> Result<()> {
-        folder.keep(START, &serde_json::to_vec(self).expect("plain data")).map(drop)
+        folder.keep_for_good(START, serde_json::to_vec(self).expect("plain data"))
     }
 
     /// A pass is never carried over changed code.
-    pub fn require_same_files(&self, now: &Snapshot) -> Result<()> {
-        let changes = now.changes_since(&self.files);
+    pub fn require_same_files(&self, now: &Snapshot, root: &Path) -> Result<()> {
+        let changes = now.changes_since_stored(&self.files, root);
         if changes.is_empty() {
             return Ok(());
         }
@@ -134,20 +134,31 @@ fn journalled(store: &Store, results: Results) -> Results {
     replayed.flatten().unwrap_or(results)
 }
 
-/// The tests that failed or were cut off last time, and those that are new or reworded since.
-pub fn not_passed<'a>(store: &Store, last: Results, plan: &'a Plan) -> Result<Vec<&'a Test>> {
+/// The tests that have not passed since they failed, were cut off, or were added or reworded. Each
+/// has the agent's check that failed for it, if there is one.
+pub type Outstanding = BTreeMap<TestIndex, Option<String>>;
+
+pub fn outstanding(store: &Store, last: Results, plan: &Plan) -> Result<Outstanding> {
     let last = journalled(store, last);
     let same_plan = last.plan_hash == plan.hash();
     let known =
         Start::load(&store.run_path(&last.run_id))?.map(|start| start.tests).unwrap_or_default();
-    let passed =
-        last.results.values().filter(|result| result.status.is_pass()).map(|result| &result.id);
-    let left_out = last.not_run.values().filter(|test| test.reason == NotRunReason::NotSelected);
-    let settled: HashSet<_> = passed.chain(left_out.map(|test| &test.id)).collect();
-    let is_settled = |case: &&Case| {
-        settled.contains(&case.test.id) && (same_plan || known.contains(&case.hash()))
+    let ran = last.results.values().map(|result| {
+        let failed_check = result.attempts.last().and_then(checks::failed_check);
+        (&result.id, (result.status.is_pass(), failed_check))
+    });
+    let left_out = last.not_run.values().map(|test| {
+        let is_settled = test.reason == NotRunReason::NotSelected && !test.outstanding;
+        (&test.id, (is_settled, test.command.as_deref()))
+    });
+    let before: HashMap<_, _> = ran.chain(left_out).collect();
+    let entry = |case: &Case| {
+        let same_test =
+            before.get(&case.test.id).filter(|_| same_plan || known.contains(&case.hash()));
+        let (is_settled, failed_check) = same_test.copied().unwrap_or_default();
+        (!is_settled).then(|| (case.test.index, failed_check.map(Into::into)))
     };
-    Ok(plan.cases.iter().filter(|case| !is_settled(case)).map(|case| &case.test).collect())
+    Ok(plan.cases.iter().filter_map(entry).collect())
 }
 
 /// The unfinished run to go on with.
@@ -164,6 +175,13 @@ pub fn resumable(
     };
     if results.plan_hash != plan.hash() {
         return Err(refusal("the plan has changed since the run started"));
+    }
+    let ran = results.results.values().map(|result| (result.test_index, &result.id));
+    let mut listed: Vec<_> =
+        ran.chain(results.not_run.values().map(|test| (test.test_index, &test.id))).collect();
+    listed.sort();
+    if !listed.into_iter().eq(plan.cases.iter().map(|case| (case.test.index, &case.test.id))) {
+        return Err(refusal(&format!("the journal of run {} is damaged", last.run_id)));
     }
     for result in results.results.values().filter(|result| result.status.is_pass()) {
         let is_own = plan.cases[result.test_index.0 - 1].command.is_some();

@@ -1,13 +1,13 @@
 //! `nvst execute test-plan`: checks every input, then runs the plan on the engine.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::attempt::PlanExecutor;
 use super::checks::Checks;
-use super::earlier::{self, Given, Start, Terms};
+use super::earlier::{self, Given, Outstanding, Start, Terms};
 use super::handoff::{Handoff, StateKeeper};
 use super::prompt::Prompts;
 use super::saved::SavedChecks;
@@ -20,10 +20,12 @@ use crate::agent::{self, Agent, Caller};
 use crate::check::Shell;
 use crate::engine::{self, Listener, Selection, signals};
 use crate::error::{Exit, Result};
-use crate::model::{Iteration, Kind, NotRunReason, Results, RunId, Shard, Test};
+use crate::history::read_results;
+use crate::model::{Iteration, Kind, NotRunReason, Reason, Results, RunId, Shard, Test};
 use crate::project::{Camera, Guard, Project, RunFolder, Scope, State, Store, git};
 use crate::report::ResultsFile;
 use crate::run::{self, Outputs};
+use crate::text::Timeout;
 use crate::view::{self, Views};
 use crate::{console, files, text};
 
@@ -40,6 +42,17 @@ pub struct Options {
     pub dry_run: bool,
     /// This command without its selection, for hints on how to go on.
     pub command_line: String,
+}
+
+impl Options {
+    /// The command line, with a longer limit for the agent.
+    pub fn with_more_time(&self) -> String {
+        let limit = self.terms.agent_timeout.unwrap_or(self.terms.timeout);
+        let longer = Timeout((limit.0 * 2).max(Duration::from_secs(600)));
+        let rest =
+            text::pattern!(r" --agent-timeout[ =]('[^']*'|\S+)").replace(&self.command_line, "");
+        format!("{rest} --agent-timeout {longer}")
+    }
 }
 
 /// What the run takes from the last one.
@@ -112,10 +125,17 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     let mut camera = Camera::new(job.scope(&suites)).await?;
     let last = |flag| earlier::last_results(&job.file(RESULTS), flag, options.selection.shard);
     let mut resumed = None;
-    if options.from == From::Failures {
-        let not_passed = earlier::not_passed(&job.store, last("--rerun-failed")?, &inputs.plan)?;
-        let not_passed: HashSet<_> = not_passed.iter().map(|test| test.index).collect();
-        tests.retain(|test| not_passed.contains(&test.index));
+    let mut outstanding = Outstanding::new();
+    if options.from == From::Scratch && tests.len() < inputs.plan.cases.len() {
+        // The results file is about to be replaced, and its failures must not be forgotten.
+        let last = read_results(&job.file(RESULTS)).ok().flatten();
+        let last = last.filter(|last| last.plan == project.relative(&inputs.plan.path));
+        let carried = last.map(|last| earlier::outstanding(&job.store, last, &inputs.plan));
+        outstanding = carried.transpose()?.unwrap_or_default();
+    } else if options.from == From::Failures {
+        outstanding = earlier::outstanding(&job.store, last("--rerun-failed")?, &inputs.plan)?;
+        tests.retain(|test| outstanding.contains_key(&test.index));
+        checks.keep_failed(&outstanding);
         if tests.is_empty() {
             console::say("Nothing to rerun: no test of the last run failed or was cut off.");
             return Ok(Exit::Passed);
@@ -124,7 +144,7 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
         let (results, start) =
             earlier::resumable(&job.store, &last("--resume")?, &checks.saved, &inputs.plan)?;
         tests = inputs.plan.tests();
-        start.require_same_files(&camera.take().await?)?;
+        start.require_same_files(&camera.take().await?, &project.root)?;
         tests.retain(|test| {
             let left_out = results
                 .not_run
@@ -150,10 +170,11 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
 
     suites.prepare(project, &tests)?;
     job.outputs.probe(&[job.scope(&suites).always, vec![project.state_file()]].concat())?;
-    let results = job.opening(resumed, &tests).await?;
+    let results = job.opening(resumed, &tests, outstanding).await?;
     let folder = job.store.open_run(results.run_id.clone())?;
     view::sweep(&folder);
     let listeners = job.listeners(results.shard);
+    folder.announce(vec![job.file(CHECKS), project.state_file()])?;
     let run = run::open(&folder, &job.outputs, results, &inputs.plan.tests(), listeners)?;
     let set_up = async {
         if options.from != From::Journal {
@@ -166,7 +187,7 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     }
     let watches =
         agent.is_some() || tests.iter().any(|test| checks.saved.usable(test.index).is_some());
-    let guard = Guard::new(camera, watches && !options.allow_changes);
+    let guard = Guard::new(camera, &folder.id, watches && !options.allow_changes);
     let executor = PlanExecutor {
         project,
         plan: &inputs.plan,
@@ -186,7 +207,11 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
         run.stop(error);
     }
     let (results, exit) = run.finish(options.terms.fail_on_flaky);
-    job.suggest(&results, exit)
+    let checks = executor.checks.borrow();
+    let has_check = |test: &&Test| {
+        inputs.plan.case(test).command.is_some() || checks.saved.usable(test.index).is_some()
+    };
+    job.suggest(&results, tests.iter().all(has_check), exit)
 }
 
 struct Job<'a> {
@@ -210,7 +235,12 @@ impl Job<'_> {
     }
 
     /// The results to start from.
-    async fn opening(&self, resumed: Option<Results>, tests: &[&Test]) -> Result<Results> {
+    async fn opening(
+        &self,
+        resumed: Option<Results>,
+        tests: &[&Test],
+        outstanding: Outstanding,
+    ) -> Result<Results> {
         let Inputs { iteration, plan } = self.inputs;
         let agent = agent::name_of(self.options.agent.as_ref());
         if let Some(results) = resumed {
@@ -227,6 +257,13 @@ impl Job<'_> {
         };
         results.summary.manual = plan.manual.len();
         results.enrol(&plan.tests(), tests);
+        for (test, failed_check) in outstanding {
+            let entry = results.not_run.entry(test);
+            entry.and_modify(|test| {
+                test.outstanding = test.reason == NotRunReason::NotSelected;
+                test.command = failed_check;
+            });
+        }
         Ok(results)
     }
 
@@ -252,16 +289,31 @@ impl Job<'_> {
     }
 
     /// Names the next useful command.
-    fn suggest(&self, results: &Results, exit: Result<Exit>) -> Result<Exit> {
+    fn suggest(&self, results: &Results, can_replay: bool, exit: Result<Exit>) -> Result<Exit> {
         let again = text::safe(&self.options.command_line);
         match exit {
             Err(error) if error.hint.is_none() && !results.complete => {
                 return Err(error.hint(format!("Go on with: {again} --resume")));
             }
+            Ok(_)
+                if results
+                    .results
+                    .values()
+                    .any(|test| test.reason == Some(Reason::AgentTimeout)) =>
+            {
+                console::say(format_args!(
+                    "Next: {} --rerun-failed",
+                    text::safe(&self.options.with_more_time())
+                ));
+            }
             Ok(_) if results.summary.failed > 0 => {
                 console::say(format_args!("Next: {again} --rerun-failed"))
             }
-            Ok(_) if results.summary.agent_calls > 0 && self.options.reuse == Reuse::Review => {
+            Ok(_)
+                if results.summary.agent_calls > 0
+                    && self.options.reuse == Reuse::Review
+                    && can_replay =>
+            {
                 console::say(format_args!("To run it again with no agent call: {again} --replay"));
             }
             _ => {}

@@ -101,11 +101,13 @@ impl PlanExecutor<'_> {
         let prompt = prompts.mutations(progress.case, &progress.grounds.mutations, limit);
         let said: Said = self.call(progress, caller, &prompt, Access::Read).await?;
         let message = match said.message(limit) {
-            Ok(message) => answer::without_echo(message, &prompt),
+            Ok(message) => message,
             Err((_, why)) => return Ok(Some(why)),
         };
         let Some((new, _)) =
-            answer::last_object(message, |object, _| object.get("mutations").map(items_of))
+            answer::last_object(answer::without_echo(&message, &prompt), |object, _| {
+                object.get("mutations").map(items_of)
+            })
         else {
             return Ok(Some("the agent gave none".into()));
         };

@@ -150,5 +150,5 @@ fn as_check(
     took: Duration,
 ) -> Ran {
     let (command, author) = (case.command.clone().unwrap_or_default(), Author::User);
-    Ran { command, author, finished, output, no_tests: None, took, timeout }
+    Ran { command, author, finished, output, complaint: None, took, timeout }
 }

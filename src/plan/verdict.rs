@@ -14,6 +14,8 @@ pub enum AgentStep {
     NotCalled,
     TimedOut(Timeout),
     Broke(String),
+    /// Its answer is not valid JSON, for this reason.
+    Invalid(String),
     Answered(Option<Answer>),
 }
 
@@ -76,6 +78,9 @@ pub fn decide(facts: &Facts, trust_agent: bool) -> Result<Evidence, Failure> {
         ),
         (CheckStep::NotRun, AgentStep::NotCalled, None) => {
             fail(Reason::NoCheck, "the test is prose, and there is no agent to find a check for it")
+        }
+        (CheckStep::NotRun, AgentStep::Invalid(why), _) => {
+            fail(Reason::NoCheck, &format!("the agent's answer is not valid JSON: {why}"))
         }
         (CheckStep::NotRun, _, None) => fail(Reason::NoCheck, "the agent gave no answer"),
     }

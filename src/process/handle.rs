@@ -68,7 +68,7 @@ impl Worker {
             Ok(finished) => {
                 tracing::debug!(program = ?spec.program, ?finished, "ended");
                 self.idle = Some(connection);
-                Ok(finished)
+                finished.ok_or_else(|| out_of_processes().into())
             }
             Err(cause) => {
                 tracing::debug!(%cause, "worker lost");
@@ -90,11 +90,17 @@ impl Worker {
     }
 }
 
+pub fn out_of_processes() -> Error {
+    Error::blocked("the system allows no more processes or threads")
+        .hint("Raise the limit on processes, or use fewer --workers.")
+}
+
 fn cannot_start(cause: io::Error) -> Error {
-    Error::blocked(format!("cannot start a worker process: {cause}")).hint(match cause.kind() {
-        io::ErrorKind::WouldBlock => "Raise the limit on processes, or use fewer --workers.",
-        _ => "Workers need a temporary folder that can be written; TMPDIR chooses it.",
-    })
+    if cause.kind() == io::ErrorKind::WouldBlock {
+        return out_of_processes();
+    }
+    Error::blocked(format!("cannot start a worker process: {cause}"))
+        .hint("Workers need a temporary folder that can be written; TMPDIR chooses it.")
 }
 
 fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
@@ -116,20 +122,26 @@ impl Connection {
         Ok(Self { pid, socket: BufReader::new(ours), scratch })
     }
 
+    /// Returns `None` if the system had no room for the process.
     async fn exchange(
         &mut self,
         spec: &Spec,
         mut sink: impl FnMut(Stream, &[u8]),
-    ) -> io::Result<Finished> {
+    ) -> io::Result<Option<Finished>> {
         let mut buffer = Vec::with_capacity(1024);
         frame(spec, &mut buffer);
-        self.socket.write_all(&buffer).await?;
+        // A plain write would be a `send`, which a sandbox may forbid.
+        let mut unsent = &buffer[..];
+        while !unsent.is_empty() {
+            unsent = &unsent[self.socket.write_vectored(&[io::IoSlice::new(unsent)]).await?..];
+        }
         loop {
             buffer.resize(self.socket.read_u32_le().await? as usize, 0);
             self.socket.read_exact(&mut buffer).await?;
             match postcard::from_bytes(&buffer).map_err(io::Error::other)? {
                 Reply::Output(stream, bytes) => sink(stream, bytes),
-                Reply::Finished(finished) => return Ok(finished),
+                Reply::Finished(finished) => return Ok(Some(finished)),
+                Reply::OutOfProcesses => return Ok(None),
             }
         }
     }

@@ -7,6 +7,7 @@ mod protocol;
 mod service;
 mod supervise;
 mod table;
+mod threads;
 mod tree;
 mod workers;
 
@@ -16,11 +17,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use capture::{Capture, Lines};
-pub use handle::{Fault, Worker};
+pub use handle::{Fault, Worker, out_of_processes};
 pub use overlay::Overlay;
 pub use protocol::{Ending, Finished, Input, Spec, Stream};
 pub use service::{Service, settle};
 pub use supervise::serve;
+pub use threads::on_threads;
 pub use workers::{SCRATCH_PREFIX, WORKER_COMMAND, wait_for_workers};
 
 use crate::error::{Error, Result};
@@ -44,6 +46,17 @@ pub fn restore_signals() {
     }
     // Past `ulimit -f`, a write should fail as on a full disk, and not end the run unreported.
     let _ = signal_hook::flag::register(libc::SIGXFSZ, std::sync::Arc::default());
+}
+
+/// Whether nvst was started with SIGHUP ignored, as `nohup` does.
+pub fn ignores_hangup() -> bool {
+    #[expect(unsafe_code, reason = "no safe interface reads a disposition")]
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Hands a file to the user's desktop. It is the one child that runs under no worker, since the

@@ -128,6 +128,8 @@ pub enum Reply<'a> {
     Output(Stream, #[serde(with = "serde_bytes")] &'a [u8]),
     /// The program and all its descendants are gone.
     Finished(Finished),
+    /// The system allows no further process, so the program was not started.
+    OutOfProcesses,
 }
 
 /// Appends `message` to `out` as one frame.

@@ -1,6 +1,7 @@
 //! The worker process: runs one program at a time, relays its output and ends its descendants.
 //!
-//! It is synchronous and has one thread, since `wait-timeout` needs SIGCHLD to itself.
+//! It has one thread. It uses only `read` and `write` on its socket, since a sandbox that forbids the
+//! network, such as Codex's, also forbids `send`.
 
 use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
@@ -13,7 +14,6 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
-use wait_timeout::ChildExt;
 
 use super::protocol::{Ending, Finished, Input, Reply, Spec, Stream, frame};
 use super::tree;
@@ -48,18 +48,25 @@ pub fn serve(scratch: &Path) -> bool {
 
 fn serve_requests(tmp: &Path) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut relay = Relay { socket, outbox: Vec::new(), chunk: vec![0; CHUNK], hung_up: false };
+    let (child_ended, notify) = io::pipe()?;
+    ioctl_fionbio(&child_ended, true)?;
+    signal_hook::low_level::pipe::register(libc::SIGCHLD, OwnedFd::from(notify))?;
+    let (outbox, chunk) = (Vec::new(), vec![0; CHUNK]);
+    let mut relay = Relay { socket, outbox, chunk, hung_up: false, child_ended };
     loop {
         let spec = relay.next_request()?;
-        let finished = match empty_folder(tmp).and_then(|()| start(&spec, tmp)) {
-            Ok(child) => Job::new(child, &spec).finish(&mut relay, spec.timeout),
+        ioctl_fionbio(&relay.socket, true)?;
+        let reply = match empty_folder(tmp).and_then(|()| start(&spec, tmp)) {
+            Ok(child) => Reply::Finished(Job::new(child, &spec).finish(&mut relay, spec.timeout)),
+            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Reply::OutOfProcesses,
             Err(cause) => {
                 let program = Path::new(&spec.program).display();
                 let ending = Ending::Unknown(format!("could not start {program}: {cause}"));
-                Finished { ending, timed_out: false }
+                Reply::Finished(Finished { ending, timed_out: false })
             }
         };
-        frame(&Reply::Finished(finished), &mut relay.outbox);
+        frame(&reply, &mut relay.outbox);
+        ioctl_fionbio(&relay.socket, false)?;
         relay.flush();
     }
 }
@@ -88,6 +95,8 @@ fn start(spec: &Spec, tmp: &Path) -> io::Result<Child> {
         Input::Bytes(_) => Stdio::piped(),
         Input::Link => io::stdout().as_fd().try_clone_to_owned()?.into(),
     };
+    // Some programs take their folder from this variable, and not from the system.
+    command.env("PWD", &spec.dir);
     // In a group of its own, the program's `kill 0` does not reach the worker.
     command.args(&spec.args).current_dir(&spec.dir).env("NVST_TMP", tmp).process_group(0);
     command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
@@ -99,6 +108,8 @@ struct Relay {
     outbox: Vec<u8>,
     chunk: Vec<u8>,
     hung_up: bool,
+    /// Becomes readable when a child ends.
+    child_ended: io::PipeReader,
 }
 
 impl Relay {
@@ -110,8 +121,8 @@ impl Relay {
         postcard::from_bytes(&body).map_err(io::Error::other)
     }
 
-    fn send(&mut self, flags: rustix::net::SendFlags) {
-        match rustix::net::send(&self.socket, &self.outbox, flags) {
+    fn send(&mut self) {
+        match rustix::io::write(&self.socket, &self.outbox) {
             Ok(sent) => drop(self.outbox.drain(..sent)),
             Err(Errno::AGAIN | Errno::INTR) => {}
             Err(_) => (self.hung_up, self.outbox) = (true, Vec::new()),
@@ -120,7 +131,7 @@ impl Relay {
 
     fn flush(&mut self) {
         while !self.outbox.is_empty() {
-            self.send(rustix::net::SendFlags::empty());
+            self.send();
         }
     }
 
@@ -181,21 +192,18 @@ impl<'a> Job<'a> {
 
     /// Waits for the child's exit, nvst's hang-up or the deadline. Returns whether it timed out.
     fn wait(&mut self, relay: &mut Relay, timeout: Option<Duration>) -> bool {
-        let start = Instant::now();
+        let mut start = Instant::now();
         while self.status.is_none() && !relay.hung_up {
             let left = timeout.map_or(TICK, |timeout| timeout.saturating_sub(start.elapsed()));
             if left.is_zero() {
                 return true;
             }
-            let quiet = self.outputs.iter().all(|(_, pipe)| pipe.is_none());
-            if quiet && self.stdin.is_none() {
-                self.status = self.child.wait_timeout(left.min(TICK)).ok().flatten();
-                if self.status.is_some() {
-                    break;
-                }
-                self.pump(relay, Duration::ZERO);
-            } else {
-                self.pump(relay, left.min(TICK));
+            let (unsent, before) = (relay.outbox.len(), Instant::now());
+            self.pump(relay, left.min(TICK));
+            // While nvst takes no output, as when it is suspended, the child cannot print. That
+            // time is not the child's.
+            if unsent > 0 && relay.outbox.len() == unsent {
+                start += before.elapsed();
             }
             self.reap();
         }
@@ -237,15 +245,17 @@ impl<'a> Job<'a> {
         let has_unsent = !relay.outbox.is_empty();
         let mut wanted = if relay.hung_up { PollFlags::empty() } else { PollFlags::IN };
         wanted.set(PollFlags::OUT, has_unsent);
-        let mut fds = Vec::with_capacity(4);
+        let mut fds = Vec::with_capacity(5);
         fds.extend((!wanted.is_empty()).then(|| PollFd::new(&relay.socket, wanted)));
         fds.extend(self.stdin.iter().map(|fd| PollFd::new(fd, PollFlags::OUT)));
         let readable = self.outputs.iter().filter_map(|(_, pipe)| pipe.as_ref());
         fds.extend(readable.filter(|_| !has_unsent).map(|fd| PollFd::new(fd, PollFlags::IN)));
+        fds.push(PollFd::new(&relay.child_ended, PollFlags::IN));
         let _ = poll(&mut fds, Timespec::try_from(pause).ok().as_ref());
         // nvst sends nothing during a job, so a readable socket is a closed one.
         relay.hung_up = relay.hung_up || !(fds[0].revents() - PollFlags::OUT).is_empty();
 
+        let _ = rustix::io::read(&relay.child_ended, &mut [0; 64]);
         if let Some(stdin) = &self.stdin {
             match rustix::io::write(stdin, self.unsent) {
                 Ok(written) => self.unsent = &self.unsent[written..],
@@ -260,7 +270,7 @@ impl<'a> Job<'a> {
             }
         }
         if !relay.outbox.is_empty() {
-            relay.send(rustix::net::SendFlags::DONTWAIT);
+            relay.send();
         }
     }
 }

@@ -152,10 +152,15 @@ pub fn paths(listing: &[u8]) -> impl Iterator<Item = PathBuf> {
 
 /// The commit that a shard runs at, so that one left over from another cannot be merged in.
 pub async fn head_of_shard(root: &Path, shard: Option<Shard>) -> Result<Option<Revision>> {
-    match shard.and_then(|_| Git::at(root)) {
-        Some(mut git) => git.commit("HEAD").await,
-        None => Ok(None),
-    }
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    let Some(top) = top.filter(|_| shard.is_some()) else { return Ok(None) };
+    let mut git =
+        Git::require(root, "A shard records its commit, so that `nvst merge` can trust it.")?;
+    // In a container the checkout is often another user's. Reading HEAD runs none of its settings.
+    let trust = format!("safe.directory={}", top.display());
+    let unknown = |said| Error::blocked(format!("git cannot tell this shard's commit: {said}"));
+    git.ask(&["-c", &trust, "rev-parse", "--git-dir"]).await?.map_err(unknown)?;
+    Ok(git.line(&["-c", &trust, "rev-parse", "--verify", "--quiet", "HEAD"]).await?.map(Revision))
 }
 
 /// Whether git's rules ignore `path`, a file below `root` that need not exist.

@@ -5,12 +5,13 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use tokio::sync::Mutex;
 
-use super::snapshot::{Camera, Change, Snapshot};
+use super::{Camera, Change, Snapshot, snapshot, store};
 use crate::error::Result;
+use crate::model::RunId;
 
 /// Who is running, which decides what it may change.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +30,11 @@ pub struct Guard {
 
 struct Watch {
     camera: Camera,
+    run: RunId,
+    started: SystemTime,
     baseline: Snapshot,
+    /// Nothing that may change files has run since the baseline was taken.
+    is_baseline_fresh: bool,
     /// When the latest comparison began.
     compared: Instant,
     agents: usize,
@@ -41,11 +46,14 @@ struct Watch {
 
 impl Guard {
     /// A guard that watches through `camera`. Unless it `is_on`, it allows every change.
-    pub fn new(camera: Camera, is_on: bool) -> Self {
+    pub fn new(camera: Camera, run: &RunId, is_on: bool) -> Self {
         let (baseline, agents, agent_checks, changes, added_by_checks) = Default::default();
         let watch = Watch {
             camera,
+            run: run.clone(),
+            started: SystemTime::now(),
             baseline,
+            is_baseline_fresh: false,
             compared: Instant::now(),
             agents,
             agent_checks,
@@ -80,9 +88,32 @@ impl Watch {
         self.agents + self.agent_checks == 0
     }
 
+    /// Leaves out what other runs of nvst have written, in this project or one beside it.
+    fn without_other_runs(&self, mut changes: Vec<Change>) -> Vec<Change> {
+        let root = &self.camera.scope.root;
+        let paths = || changes.iter().filter_map(Change::path);
+        let beside = paths().filter_map(|path| Some(path.split_once("/.agents/")?.0));
+        let roots: HashSet<_> = beside.chain(paths().next().map(|_| "")).collect();
+        let outputs: Vec<_> = roots
+            .into_iter()
+            .flat_map(|other| store::outputs_of_others(&root.join(other), &self.run, self.started))
+            .map(|output| snapshot::key(root, &output))
+            .collect();
+        let is_theirs =
+            |path: &str| outputs.iter().any(|output| Path::new(path).starts_with(output));
+        changes.retain(|change| !change.path().is_some_and(is_theirs));
+        changes
+    }
+
     async fn enter(&mut self, actor: Actor) -> Result<()> {
-        if actor != Actor::UserCheck && self.is_idle() {
-            self.baseline = self.camera.take().await?;
+        // One check after another needs only one snapshot between them.
+        let needs_baseline = match actor {
+            Actor::Agent => true,
+            Actor::AgentCheck => !self.is_baseline_fresh,
+            Actor::UserCheck => false,
+        };
+        if needs_baseline && self.is_idle() {
+            (self.baseline, self.is_baseline_fresh) = (self.camera.take().await?, true);
         }
         self.agents += usize::from(actor == Actor::Agent);
         self.agent_checks += usize::from(actor == Actor::AgentCheck);
@@ -90,11 +121,12 @@ impl Watch {
     }
 
     async fn leave(&mut self, actor: Actor, ended: Instant) -> Result<Vec<Change>> {
+        self.is_baseline_fresh &= actor != Actor::UserCheck;
         // A comparison that another attempt began while this one waited its turn serves both.
         if self.changes.is_empty() && !self.is_idle() && self.compared <= ended {
             self.compared = Instant::now();
             let now = self.camera.take().await?;
-            self.changes = now.changes_since(&self.baseline);
+            self.changes = self.without_other_runs(now.changes_since(&self.baseline));
             if self.agents == 0 {
                 let added = &mut self.added_by_checks;
                 self.changes.retain(|change| {

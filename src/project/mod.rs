@@ -1,19 +1,22 @@
 //! The user's project: where it is, its git repository, its state, and what has changed in it.
 
+mod camera;
 pub mod detect;
 pub mod git;
 pub mod guard;
 mod own_output;
 pub mod package;
+mod scan;
 pub mod snapshot;
 pub mod state;
 pub mod store;
 pub mod worktree;
 
+pub use camera::Camera;
 pub use git::Git;
 pub use guard::{Actor, Guard};
 pub use package::Package;
-pub use snapshot::{Camera, Change, Scope, Snapshot};
+pub use snapshot::{Change, Scope, Snapshot};
 pub use state::{Execution, State};
 pub use store::{RunFolder, Store};
 pub use worktree::Worktree;

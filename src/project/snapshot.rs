@@ -1,6 +1,6 @@
 //! The content of the project's files at one moment, and the difference between two such moments.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -8,32 +8,34 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::git::{self, Git};
-use super::{own_output, store};
+use super::store;
 use crate::error::{Error, Result};
-use crate::files::write;
+use crate::files::{read, write};
 use crate::model::Revision;
-use crate::process::SCRATCH_PREFIX;
-use crate::{console, text};
+use crate::text;
+use crate::text::pattern;
 
-/// Tools fill these as a side effect, so they count only where git tracks them.
-const CACHES: &str = ".git .hg .jj node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache \
-    .hypothesis .tox .venv .coverage .nyc_output .cache .eslintcache .parcel-cache .turbo .next \
-    .svelte-kit .gradle .DS_Store tsconfig.tsbuildinfo";
+/// Larger files are known by their size and times, and are not read.
+const LARGEST_READ: u64 = 1 << 20;
+/// A build may write a tracked file again as it was, so those are read up to this size.
+const LARGEST_TRACKED_READ: u64 = 32 << 20;
+const NOT_READ: &str = "not read: ";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    head: Option<Revision>,
-    /// A hash for each path from the root.
-    files: BTreeMap<String, String>,
+    pub(super) head: Option<Revision>,
+    /// A fingerprint for each path from the root. Snapshots share it until a file changes.
+    pub(super) files: Arc<BTreeMap<String, String>>,
+    /// Snapshots that format 1 stored at first covered only the project's own folder.
+    #[serde(default)]
+    pub(super) covers_repository: bool,
     /// Where nvst's own output went.
     #[serde(default)]
-    logs: BTreeSet<String>,
+    pub(super) logs: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,7 +78,10 @@ pub fn changed(changes: &[Change]) -> Error {
 
 impl Snapshot {
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
-        let paths: BTreeSet<_> = earlier.files.keys().chain(self.files.keys()).collect();
+        let mut paths = BTreeSet::new();
+        if !Arc::ptr_eq(&earlier.files, &self.files) {
+            paths = earlier.files.keys().chain(self.files.keys()).collect();
+        }
         let change = |path: &String| match (earlier.files.get(path), self.files.get(path)) {
             (before, after) if before == after => None,
             _ if earlier.logs.contains(path) || self.logs.contains(path) => None,
@@ -86,6 +91,22 @@ impl Snapshot {
         };
         let moved = (self.head != earlier.head).then_some(Change::HeadMoved);
         paths.into_iter().filter_map(change).chain(moved).collect()
+    }
+
+    /// As [`Snapshot::changes_since`], where an older nvst may have stored `earlier`.
+    pub fn changes_since_stored(&self, earlier: &Self, root: &Path) -> Vec<Change> {
+        let mut changes = self.changes_since(earlier);
+        changes.retain(|change| match change {
+            _ if earlier.covers_repository => true,
+            Change::New(path) => !path.starts_with("../"),
+            // It hashed every file whole.
+            Change::Edited(path) => {
+                let meta = root.join(path).symlink_metadata();
+                !meta.is_ok_and(|meta| content_hash(&root.join(path), &meta) == earlier.files[path])
+            }
+            _ => true,
+        });
+        changes
     }
 
     /// Leaves a file out of any comparison with this snapshot.
@@ -100,10 +121,14 @@ impl Snapshot {
         path: &Path,
         write: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let hash = || fs::symlink_metadata(path).ok().map(|meta| content_hash(path, &meta));
+        let hash = || fs::symlink_metadata(path).ok().map(|meta| fingerprint(path, &meta, || true));
         let was_unchanged = hash().as_ref() == self.files.get(&key(root, path));
         write()?;
-        self.files.extend(hash().filter(|_| was_unchanged).map(|hash| (key(root, path), hash)));
+        if let Some(hash) =
+            hash().filter(|hash| was_unchanged && self.files.get(&key(root, path)) != Some(hash))
+        {
+            Arc::make_mut(&mut self.files).insert(key(root, path), hash);
+        }
         Ok(())
     }
 }
@@ -117,107 +142,12 @@ pub struct Scope {
     pub never: Vec<PathBuf>,
 }
 
-/// Takes snapshots, reading only the files that may have changed since the last one.
-pub struct Camera {
-    pub(super) scope: Arc<Scope>,
-    git: Option<Git>,
-    known: HashMap<PathBuf, (Stamp, String)>,
-}
-
-/// Changes with a file's content. A program can set the modification time back, but not `ctime`.
-type Stamp = (u64, u64, i64, i64);
-
-impl Camera {
-    pub async fn new(scope: Scope) -> Result<Self> {
-        let mut git = Git::at(&scope.root);
-        // A project that the repository around it ignores is treated as having no repository.
-        if let Some(outer) = git.as_mut().filter(|_| !scope.root.join(".git").exists())
-            && outer.line(&["check-ignore", "--quiet", "."]).await?.is_some()
-        {
-            git = None;
-        }
-        Ok(Self { scope: Arc::new(scope), git, known: HashMap::new() })
-    }
-
-    pub async fn take(&mut self) -> Result<Snapshot> {
-        let (mut head, mut tracked) = (None, None);
-        if let Some(git) = &mut self.git {
-            head = git.commit("HEAD").await?;
-            match git.ask(&["ls-files", "-z"]).await? {
-                Ok(listing) => tracked = Some(listing),
-                Err(said) => {
-                    console::warn(format!(
-                        "git fails here, so a new commit would go unnoticed: {said}"
-                    ));
-                    self.git = None;
-                }
-            }
-        }
-        let (scope, mut known) = (self.scope.clone(), std::mem::take(&mut self.known));
-        let scan = move || (scan(&scope, tracked.as_deref(), &mut known), known);
-        let (snapshot, known) = tokio::task::spawn_blocking(scan).await.expect("a scan finishes");
-        self.known = known;
-        Ok(Snapshot { head, ..snapshot })
-    }
-}
-
-fn scan(
-    scope: &Scope,
-    tracked: Option<&[u8]>,
-    known: &mut HashMap<PathBuf, (Stamp, String)>,
-) -> Snapshot {
-    let walk = ignore::WalkBuilder::new(&scope.root)
-        .hidden(false)
-        .ignore(false)
-        .parents(tracked.is_some())
-        .git_global(tracked.is_some())
-        .require_git(tracked.is_some())
-        .current_dir(&scope.root)
-        .filter_entry(|entry| entry.depth() == 0 || !is_cache(entry))
-        .build();
-    let mut paths: BTreeSet<_> = walk.flatten().map(ignore::DirEntry::into_path).collect();
-    paths.extend(git::paths(tracked.unwrap_or_default()).map(|path| scope.root.join(path)));
-    paths.retain(|path| !is_ours(scope, path));
-    paths.extend(scope.always.iter().cloned());
-
-    let logs = own_output::files();
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-    let mut snapshot = Snapshot::default();
-    for path in paths {
-        let Some(meta) = fs::symlink_metadata(&path).ok().filter(|meta| !meta.is_dir()) else {
-            continue;
-        };
-        let key = key(&scope.root, &path);
-        if logs.contains(&own_output::id(&meta)) {
-            snapshot.logs.insert(key);
-            continue;
-        }
-        let stamp = (meta.ino(), meta.size(), meta.ctime(), meta.ctime_nsec());
-        let hash = match known.get(&path) {
-            Some((seen, hash)) if *seen == stamp => hash.clone(),
-            _ => content_hash(&path, &meta),
-        };
-        // File clocks are coarse: a fresh file could change again under the same stamp.
-        if meta.ctime().saturating_add(2) < now.cast_signed() {
-            known.insert(path, (stamp, hash.clone()));
-        }
-        snapshot.files.insert(key, hash);
-    }
-    snapshot
-}
-
-fn key(root: &Path, path: &Path) -> String {
-    let path = path.strip_prefix(root).unwrap_or(path);
-    path.to_str().map_or_else(|| path.as_os_str().as_bytes().escape_ascii().to_string(), Into::into)
-}
-
-fn is_cache(entry: &ignore::DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    let tagged =
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| entry.path().join(tag).exists());
-    text::is_listed(CACHES, &name)
-        || name.starts_with(SCRATCH_PREFIX)
-        || (entry.file_type().is_some_and(|kind| kind.is_dir()) && tagged())
+/// A file's name in a snapshot: its path from the root, which may start with `../`.
+pub(super) fn key(root: &Path, path: &Path) -> String {
+    let from = |(up, folder): (usize, &Path)| Some((up, path.strip_prefix(folder).ok()?));
+    let (up, rest) = root.ancestors().enumerate().find_map(from).unwrap_or((0, path));
+    let escaped = || rest.as_os_str().as_bytes().escape_ascii().to_string();
+    "../".repeat(up) + &rest.to_str().map_or_else(escaped, Into::into)
 }
 
 /// Whether nvst itself writes the file.
@@ -229,12 +159,28 @@ pub fn is_ours(scope: &Scope, path: &Path) -> bool {
         .any(|end| name.ends_with(end));
     name.starts_with(write::TEMP_PREFIX)
         || inside.starts_with(store::FOLDER)
-        || (is_result && inside.starts_with(".agents/flow"))
+        || (is_result && path.parent().is_some_and(|folder| folder.ends_with(".agents/flow")))
         || scope.never.iter().any(|ours| path.starts_with(ours))
 }
 
+/// Changes when the file does.
+pub fn fingerprint(path: &Path, meta: &Metadata, is_tracked: impl FnOnce() -> bool) -> String {
+    // OpenCode adds this line to its config whenever it starts.
+    if path.file_stem().is_some_and(|name| name == "opencode")
+        && meta.is_file()
+        && meta.len() <= LARGEST_READ
+    {
+        let added = pattern!(r#"^\s*\{(\n  "\$schema": "https://opencode.ai/config.json",)?"#);
+        return text::hash(&*added.replace(&read::lossy(path).unwrap_or_default(), "{"));
+    }
+    if meta.len() <= LARGEST_READ || (meta.len() <= LARGEST_TRACKED_READ && is_tracked()) {
+        return content_hash(path, meta);
+    }
+    format!("{NOT_READ}{} {} {}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec())
+}
+
 /// A hash of what a file holds and whether it can be run, or of where a link points.
-pub fn content_hash(path: &Path, meta: &Metadata) -> String {
+fn content_hash(path: &Path, meta: &Metadata) -> String {
     let mut hasher = Sha256::new();
     let mut feed = || -> io::Result<()> {
         if meta.is_symlink() {

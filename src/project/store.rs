@@ -1,38 +1,72 @@
 //! `.agents/nvst/`: locks and one folder for each run. It keeps itself out of git.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::rc::{Rc, Weak};
+use std::time::SystemTime;
 
 use super::Project;
 use crate::error::{Error, Result};
-use crate::files::write;
+use crate::files::{read, write};
 use crate::model::RunId;
 use crate::text;
 
 pub const FOLDER: &str = ".agents/nvst";
 const RUNS: &str = "runs";
+const OUTPUTS: &str = "outputs.json";
 const KEEP_RUNS: usize = 20;
 
 pub struct Store {
     root: PathBuf,
     keep_runs: usize,
+    held: Rc<Held>,
+}
+
+/// The locks and files that a run cannot do without, so that they can be made again if a test
+/// deletes them.
+#[derive(Default)]
+pub struct Held {
+    locks: RefCell<Vec<(PathBuf, Weak<RefCell<File>>)>>,
+    files: RefCell<BTreeMap<PathBuf, Vec<u8>>>,
+}
+
+impl Held {
+    fn lock(&self, path: &Path) -> Result<Option<Lock>> {
+        let Some(file) = try_lock(path)? else { return Ok(None) };
+        let file = Rc::new(RefCell::new(file));
+        self.locks.borrow_mut().push((path.into(), Rc::downgrade(&file)));
+        Ok(Some(Lock(file)))
+    }
+
+    pub fn restore(&self) -> Result<()> {
+        self.files.borrow().iter().try_for_each(|(path, content)| write::bytes(path, content))?;
+        for (path, lock) in self.locks.borrow().iter().filter(|(path, _)| !path.exists()) {
+            if let Some((lock, file)) = lock.upgrade().zip(try_lock(path)?) {
+                lock.replace(file);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Held until it is dropped or the process dies, so a crash locks nobody out.
-pub struct Lock(#[expect(dead_code, reason = "the open file is the lock")] File);
+pub struct Lock(#[expect(dead_code, reason = "the open file is the lock")] Rc<RefCell<File>>);
 
 /// The folder of one run, safe from pruning while this exists.
 pub struct RunFolder {
     pub id: RunId,
     pub path: PathBuf,
     root: PathBuf,
+    pub held: Rc<Held>,
     _lock: Lock,
 }
 
 impl Store {
     pub fn of(project: &Project) -> Self {
         let keep_runs = project.config.keep_runs.map_or(KEEP_RUNS, usize::from);
-        Self { root: project.root.clone(), keep_runs }
+        Self { root: project.root.clone(), keep_runs, held: Rc::default() }
     }
 
     pub fn path(&self) -> PathBuf {
@@ -47,7 +81,7 @@ impl Store {
     pub fn lock(&self, name: &str, what: &str) -> Result<Lock> {
         self.create()?;
         let path = self.path().join(format!("{name}.lock"));
-        try_lock(&path)?.ok_or_else(|| {
+        self.held.lock(&path)?.ok_or_else(|| {
             Error::blocked(format!("another run of {what} holds the lock {}", text::path(&path)))
                 .hint("Wait for it to finish. The lock goes by itself when that process ends.")
         })
@@ -58,7 +92,9 @@ impl Store {
         self.create()?;
         let path = self.run_path(&id);
         fs::create_dir_all(&path).map_err(|cause| Error::cannot_write(&path, &cause))?;
-        let lock = try_lock(&path.join("lock"))?
+        let lock = self
+            .held
+            .lock(&path.join("lock"))?
             .ok_or_else(|| Error::blocked(format!("run {id} is still going on")))?;
         let others = self.runs().into_iter().rev().filter(|other| *other != id);
         for old in others.skip(self.keep_runs - 1).map(|old| self.run_path(&old)) {
@@ -66,7 +102,7 @@ impl Store {
                 write::remove_tree(&old);
             }
         }
-        Ok(RunFolder { id, path, root: self.root.clone(), _lock: lock })
+        Ok(RunFolder { id, path, root: self.root.clone(), held: self.held.clone(), _lock: lock })
     }
 
     /// The runs that still have a folder, oldest first.
@@ -76,6 +112,7 @@ impl Store {
 
     pub fn create(&self) -> Result<()> {
         let ignore = self.path().join(".gitignore");
+        self.held.files.borrow_mut().insert(ignore.clone(), "*\n".into());
         if ignore.exists() { Ok(()) } else { write::text(&ignore, "*\n") }
     }
 }
@@ -89,12 +126,43 @@ impl RunFolder {
         folders.filter(|folder| folder.join(mark).exists()).filter(has_ended).collect()
     }
 
+    /// Stores a file that is written again if a test deletes the folder.
+    pub fn keep_for_good(&self, name: &str, content: Vec<u8>) -> Result<()> {
+        self.keep(name, &content)?;
+        self.held.files.borrow_mut().insert(self.path.join(name), content);
+        Ok(())
+    }
+
+    /// Tells other runs which of the project's files this one writes, so that they blame no agent.
+    pub fn announce(&self, mut paths: Vec<PathBuf>) -> Result<()> {
+        paths.extend(announced(&self.path));
+        let names: BTreeSet<_> = paths.iter().filter_map(|path| path.to_str()).collect();
+        self.keep_for_good(OUTPUTS, serde_json::json!(names).to_string().into())
+    }
+
     /// Stores a log or another artifact. Returns its path from the project root.
     pub fn keep(&self, name: &str, content: &[u8]) -> Result<String> {
         let path = self.path.join(name);
         write::bytes(&path, content)?;
         Ok(path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned())
     }
+}
+
+fn announced(run: &Path) -> Vec<PathBuf> {
+    let list = read::lossy(&run.join(OUTPUTS));
+    list.and_then(|list| serde_json::from_str(&list).ok()).unwrap_or_default()
+}
+
+/// What is written by the runs of the project at `root`, other than `own`, that were still going
+/// at the time `since`.
+pub fn outputs_of_others(root: &Path, own: &RunId, since: SystemTime) -> Vec<PathBuf> {
+    let runs = root.join(FOLDER).join(RUNS);
+    let was_going = |run: &PathBuf| {
+        let changed = run.metadata().and_then(|meta| meta.modified());
+        changed.is_ok_and(|time| time > since) || matches!(try_lock(&run.join("lock")), Ok(None))
+    };
+    let others = runs_in(&runs).into_iter().filter(|id| id != own).map(|id| runs.join(id.as_str()));
+    others.filter(was_going).flat_map(|run| announced(&run)).collect()
 }
 
 fn runs_in(folder: &Path) -> Vec<RunId> {
@@ -105,11 +173,11 @@ fn runs_in(folder: &Path) -> Vec<RunId> {
     runs
 }
 
-fn try_lock(path: &Path) -> Result<Option<Lock>> {
+fn try_lock(path: &Path) -> Result<Option<File>> {
     let failed = |cause| Error::cannot_write(path, &cause);
     let file = File::options().create(true).append(true).open(path).map_err(failed)?;
     match file.try_lock() {
-        Ok(()) => Ok(Some(Lock(file))),
+        Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(cause)) => Err(failed(cause)),
     }

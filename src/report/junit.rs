@@ -14,6 +14,8 @@ use crate::text::{self, Millis};
 struct Junit<'a> {
     results: &'a Results,
     suites: BTreeMap<&'a str, Suite<'a>>,
+    /// Why the run is not green, where its tests do not show that.
+    error: Option<String>,
 }
 
 #[derive(Default)]
@@ -46,7 +48,10 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
         }
         suite.cases.push(case);
     }
-    Junit { results, suites }.write_into(out)
+    let is_unexplained = !results.is_green() && results.summary.failed == 0;
+    let verdict = || format!("{}: {}", words::verdict(results), words::counts(results));
+    let error = results.stopped_by.clone().or_else(|| is_unexplained.then(verdict));
+    Junit { results, suites, error }.write_into(out)
 }
 
 fn total_time(test: &TestResult) -> Millis {

@@ -44,12 +44,12 @@ fn read_shards(paths: &[PathBuf]) -> Result<Vec<Results>> {
             if (first.kind, &first.plan_hash) != (results.kind, &results.plan_hash) {
                 return refuse(format!("{name} is from another plan than {other}"));
             }
-            if let Some((theirs, own)) = first.commit.as_ref().zip(results.commit.as_ref())
-                && theirs != own
-            {
-                return refuse(format!(
-                    "{name} ran at commit {own:.10}, but {other} at {theirs:.10}"
-                ));
+            if first.commit != results.commit {
+                let [own, theirs] = [&results, first].map(|shard| match &shard.commit {
+                    Some(commit) => format!("commit {commit:.10}"),
+                    None => "no known commit".into(),
+                });
+                return refuse(format!("{name} ran at {own}, but {other} at {theirs}"));
             }
             if first.browser != results.browser {
                 return refuse(format!("{name} ran in another browser than {other}"));

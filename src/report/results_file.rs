@@ -32,6 +32,8 @@ impl Listener for ResultsFile {
         let durability = match event {
             Event::RunStarted | Event::RunFinished => Durability::Synced,
             Event::Tick if self.behind && self.written.elapsed() >= PAUSE => Durability::Cached,
+            // A test may have deleted it, and `--resume` starts from it.
+            Event::AttemptFinished { .. } if !self.path.exists() => Durability::Cached,
             _ => return Ok(()),
         };
         (self.written, self.behind) = (Instant::now(), false);

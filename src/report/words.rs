@@ -9,7 +9,7 @@ pub fn verdict(results: &Results) -> &'static str {
     match results.exit_code {
         Some(Exit::Passed) => "Passed",
         Some(Exit::Failed) => "Failed",
-        Some(Exit::Interrupted | Exit::Terminated) => "Interrupted",
+        Some(Exit::HungUp | Exit::Interrupted | Exit::Terminated) => "Interrupted",
         Some(Exit::Usage | Exit::Blocked) => "Stopped",
         None => "Unfinished",
     }

@@ -1,42 +1,68 @@
-//! Masks the values of environment variables that are named like secrets.
+//! Masks the values of environment variables that are named like secrets, and the passwords of
+//! URLs in any variable.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use super::pattern;
+
 pub const MASK: &str = "[masked]";
 const SHORTEST: usize = 8;
 
-static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let mut values = Vec::new();
-    for (name, value) in std::env::vars_os() {
-        let value = value.to_string_lossy().into_owned();
-        if is_secret_name(&name.to_string_lossy()) && value.chars().count() >= SHORTEST {
-            // Agents' event streams carry the value with JSON's escapes.
-            let quoted = serde_json::Value::from(value.as_str()).to_string();
-            values.push(quoted[1..quoted.len() - 1].to_owned());
-            values.push(value);
-        }
-    }
+struct Secret {
+    text: String,
+    masked: String,
+}
+
+static SECRETS: LazyLock<Vec<Secret>> = LazyLock::new(|| {
+    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
+    let mut secrets: Vec<_> =
+        variables.flat_map(|(name, value)| secrets_in(&name, &value)).collect();
     // Longest first, so that a secret inside another does not leave the rest of it showing.
-    values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-    values.dedup();
-    values
+    secrets.sort_by(|a, b| b.text.len().cmp(&a.text.len()).then(a.text.cmp(&b.text)));
+    secrets.dedup_by(|a, b| a.text == b.text);
+    secrets
 });
 
+fn secrets_in(name: &str, value: &str) -> Vec<Secret> {
+    // A URL's password is often a common word, so it is masked only after the user's name.
+    let logins = pattern!(r"://([^\s:/@]*):([^\s/]+)@").captures_iter(value);
+    let mut found: Vec<_> =
+        logins.map(|login| (login[0].to_owned(), format!("://{}:{MASK}@", &login[1]))).collect();
+    if is_secret_name(name) {
+        // A program may indent, trim or join the lines of a value.
+        let lines = value.split(['\n', '\r']).flat_map(|line| line.split(r"\n"));
+        let parts = lines.filter(|line| !line.starts_with("-----")).chain([value]).map(str::trim);
+        let long = parts.filter(|part| part.chars().count() >= SHORTEST);
+        found.extend(long.map(|part| (part.to_owned(), MASK.to_owned())));
+    }
+    // Agents' event streams carry the value with JSON's escapes.
+    let both_forms = |(text, masked): (String, String)| {
+        let quoted = serde_json::Value::from(text.as_str()).to_string();
+        [quoted[1..quoted.len() - 1].to_owned(), text]
+            .map(|text| Secret { text, masked: masked.clone() })
+    };
+    found.into_iter().flat_map(both_forms).collect()
+}
+
 fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    name.contains("PASSWORD") || ["_KEY", "_TOKEN", "_SECRET"].iter().any(|end| name.ends_with(end))
+    let ending = pattern!(
+        r"(?ix) password | (token | secret | passwd | passphrase | apikey | (^|_)(key|pass) | _pwd) (_?\d+ | _base | _base64 | _b64)? $"
+    );
+    ending.is_match(name)
 }
 
 pub fn occur_in(text: &str) -> bool {
-    SECRETS.iter().any(|secret| text.contains(secret))
+    SECRETS.iter().any(|secret| text.contains(&secret.text))
 }
 
 pub fn mask(text: &str) -> Cow<'_, str> {
     if !occur_in(text) {
         return text.into();
     }
-    SECRETS.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK)).into()
+    let replace = |text: String, secret: &Secret| text.replace(&secret.text, &secret.masked);
+    SECRETS.iter().fold(text.to_owned(), replace).into()
 }
 
 /// Drops the start of a secret that a cut left at the end of `bytes`.
@@ -50,6 +76,7 @@ pub fn after_cut(bytes: &[u8]) -> &[u8] {
 }
 
 fn longest_part(fits: impl Fn(&[u8], usize) -> bool) -> usize {
-    let part = |secret: &String| (1..=secret.len()).rev().find(|n| fits(secret.as_bytes(), *n));
+    let part =
+        |Secret { text, .. }: &Secret| (1..=text.len()).rev().find(|n| fits(text.as_bytes(), *n));
     SECRETS.iter().filter_map(part).max().unwrap_or(0)
 }

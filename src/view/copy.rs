@@ -60,7 +60,7 @@ impl Copy {
             // Half a copy is of no use, and may be what fills the disk.
             done.inspect_err(|_| remove_tree(&self.home)).map(|()| self)
         };
-        tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+        crate::process::on_threads(work).await.map_err(io::Error::other)?
     }
 
     fn sync(&mut self, cancelled: &AtomicBool) -> io::Result<()> {

@@ -135,12 +135,14 @@ impl Mirror<'_> {
         };
         let meta = original.metadata()?;
         let create = || File::options().write(true).create_new(true).mode(meta.mode()).open(to);
-        let text =
-            (may_name_paths && meta.len() < LARGEST_SCRIPT).then(|| fs::read(from)).transpose()?;
+        let is_rust = from.extension().is_some_and(|end| end == "rs");
+        let text = ((may_name_paths || is_rust) && meta.len() < LARGEST_SCRIPT)
+            .then(|| fs::read(from))
+            .transpose()?;
         let copy = match text
             .as_ref()
             .filter(|text| !text.contains(&0))
-            .map(|text| self.repoint.text(text))
+            .map(|text| if is_rust { repoint::for_rebuild(text) } else { self.repoint.text(text) })
         {
             Some(Cow::Owned(repointed)) => {
                 // It gets a new time, so that no cached form of the original passes for it.

@@ -93,6 +93,14 @@ pub fn holds_paths(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
     folder.ends_with(".bin") || has("CMakeCache.txt") || has("build.ninja") || is_environment_bin()
 }
 
+/// Rust source, owned if its build holds a path into the project. Cargo does not build such a file
+/// again just because it has moved, so a test in the copy would start the original's binary.
+pub fn for_rebuild(source: &[u8]) -> Cow<'_, [u8]> {
+    let names = ["CARGO_BIN_EXE", "CARGO_MANIFEST", "CARGO_TARGET", "cargo_bin"];
+    let has = |name: &&str| memchr::memmem::find(source, name.as_bytes()).is_some();
+    if names.iter().any(has) { source.to_vec().into() } else { source.into() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

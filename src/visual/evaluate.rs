@@ -161,8 +161,7 @@ impl Evaluator<'_> {
                 .transpose()?;
             Result::<_>::Ok((comparison.sizes(), comparison.difference, drawn))
         };
-        let (sizes, difference, drawn) =
-            tokio::task::spawn_blocking(work).await.expect("a comparison finishes")?;
+        let (sizes, difference, drawn) = crate::process::on_threads(work).await??;
         (checkpoint.sizes, checkpoint.diff_metrics) = (sizes, Some(difference));
         let Some((excerpts, saw_all)) = drawn else { return Ok(None) };
         checkpoint.diff_image = Some(self.project.relative(&diff));
@@ -204,7 +203,7 @@ impl Evaluator<'_> {
         reply.record(attempt);
         Ok(match reply.said.message(LONG) {
             Ok(message) => {
-                judge::evaluate(message, &prompt, self.project.config.visual.auto_pass.0, saw_all)
+                judge::evaluate(&message, &prompt, self.project.config.visual.auto_pass.0, saw_all)
             }
             Err((_, why)) => Evaluation::open(&why),
         })

@@ -76,8 +76,8 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
         .filter(|path| !snapshot::is_ours(&scope, path) && **path != approvals::path(project))
         .collect();
     let is_skipped = changed.is_empty() && !options.force;
-    let guard = Guard::new(Camera::new(scope).await?, options.agent.is_some());
     let folder = &store.open_run(RunId::new())?;
+    let guard = Guard::new(Camera::new(scope).await?, &folder.id, options.agent.is_some());
     let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
     let planned = if is_skipped {
         Ok(Work::default())

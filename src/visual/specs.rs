@@ -106,7 +106,7 @@ async fn write_suite(
         let request = Request::new(&subject, &prompt, Access::Read, LONG);
         let reply = caller.ask(&mut worker, &request).await?.unless_changed()?;
         let message = reply.said.message(LONG).map_err(|(_, why)| Error::blocked(why))?;
-        match suite_from(answer::without_echo(message, &prompt), spec, intent) {
+        match suite_from(answer::without_echo(&message, &prompt), spec, intent) {
             Ok(suite) => return Ok(suite),
             Err(error) => fault = error.to_string(),
         }

@@ -123,3 +123,21 @@ fn a_changed_plan_is_no_longer_completed() {
     project.run("none").exits(0);
     assert_eq!([approve("true"), approve("false")], ["completed", "pending"]);
 }
+
+#[test]
+fn a_table_of_coverage_holds_no_tests_and_a_test_added_later_needs_approval() {
+    let project = Project::with(json!(["true"]));
+    let tests = "| ID | Description | Command |\n|---|---|---|\n| T-1 | It runs | `true` |\n";
+    let coverage = "| FR-ID | Description | Covered by Test Case(s) |\n|---|---|---|\n| FR-1 | Runs | T-1 |\n\n\
+        | Requirement | Description |\n|---|---|\n| FR-1 | Runs |\n\n";
+    project.write(MARKDOWN, format!("{coverage}{tests}"));
+    project.nvst("approve test-plan").exits(0).says(&["1 automated test"]);
+    project.write(MARKDOWN, tests.replace("It runs", "It walks"));
+    project.run("none").exits(0).says(&["differs from the plan that runs, in T-1"]);
+    project.write(MARKDOWN, format!("{tests}| T-2 | It stops | `false` |\n"));
+    project
+        .run("none")
+        .exits(1)
+        .logs(&[])
+        .says(&["the approved plan lacks: T-2", "nvst approve test-plan"]);
+}

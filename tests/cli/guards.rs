@@ -135,3 +135,43 @@ fn a_repository_that_git_will_not_open_is_named_and_its_files_are_still_watched(
             .says(&["git cannot open the repository", "99"]);
     }
 }
+
+#[test]
+fn the_whole_repository_is_watched_and_gits_own_excludes_hide_nothing_new() {
+    let project =
+        project("echo new >../shared.js; echo fix.sh >>../.git/info/exclude; touch fix.sh old.swp");
+    project.write("../shared.js", "old");
+    project
+        .sh("cd .. && printf 'bin\\nhome\\ntmp\\nout\\n' >.gitignore && git init -q && git add -A
+        echo '*.swp' >$OUT/ignores && git config core.excludesFile $OUT/ignores");
+    assert_stopped_for(&project, "../shared.js (edited), fix.sh (new)\n");
+}
+
+#[test]
+fn changes_to_a_tree_that_has_settled_are_seen() {
+    let agent = "sleep 3; test $NVST_TEST_INDEX = 1 && exit
+        echo new >src/cart.js; rm -r deep; : >.gitignore; echo x | tee -a large";
+    let project = Project::with(json!(["true", "true"])).agent(agent);
+    for path in ["src/cart.js", "deep/er/a", "dist/a", "large"] {
+        project.write(path, vec![b'x'; if path == "large" { 2 << 20 } else { 1 }]);
+    }
+    project.write(".gitignore", "dist\n");
+    let changes =
+        ".gitignore (edited), deep/er/a (gone), dist/a (new), large (edited), src/cart.js (edited)";
+    project.run("fake").exits(3).says(&[changes]);
+}
+
+#[test]
+fn what_another_run_writes_is_blamed_on_no_agent() {
+    let waits =
+        format!("test $NVST_ITERATION = 000001 || {{ touch $OUT/started; {}; }}", wait_for("go"));
+    let project =
+        Project::with(json!(["It works"])).agent(&format!("{waits}; answer passed 'ls .'"));
+    project.write("it_000002_TP.json", project.read(PLAN));
+    project.sh("git init -q");
+    let other = project.start("execute test-plan --agent fake --plan it_000002_TP.json");
+    eventually(|| project.marked("started"));
+    project.run("fake --report junit=r.xml").exits(0);
+    project.sh("touch $OUT/go");
+    Ran::from(other).exits(0);
+}

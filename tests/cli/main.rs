@@ -4,6 +4,7 @@ mod support;
 
 mod agent_calls;
 mod agent_clis;
+mod agent_settings;
 mod approve;
 mod attempts;
 mod bad_input;
@@ -15,6 +16,7 @@ mod handoff;
 mod history;
 mod install;
 mod layers;
+mod limits;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod processes;
@@ -25,9 +27,11 @@ mod reports;
 mod reruns;
 mod saved_checks;
 mod saved_forms;
+mod secrets;
 mod setup;
 mod shards;
 mod verdicts;
 mod verify;
+mod vetoes;
 mod visual;
 mod workers;

@@ -1,7 +1,6 @@
 //! No process outlives the test that started it, or nvst itself.
 
 use std::io::{ErrorKind, PipeReader, PipeWriter, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use rustix::io::ioctl_fionbio;
@@ -179,7 +178,7 @@ fn a_signal_to_nvst_and_its_worker_alike_leaves_nothing() {
     let hang_up = "kill -HUP $PPID $(cut -d' ' -f4 /proc/$PPID/stat)";
     let project = commands(&[&format!("{}; {hang_up}; wait", detach("pid"))]);
     let output = project.start("execute test-plan --agent none").wait_with_output().unwrap();
-    assert_eq!(output.status.signal(), Some(libc::SIGHUP), "{output:?}");
+    assert_eq!(output.status.code(), Some(129), "{output:?}");
     assert!(project.marked("pid"));
     Ran::from(output).logs(&[]);
     eventually(|| project.processes().is_empty());

@@ -139,3 +139,31 @@ fn a_resumed_run_is_judged_and_reported_as_it_began() {
     killed("sleep 5", "--timeout 50ms").run("none --resume").exits(1).says(&["past its 50ms"]);
     killed("sleep 0.2", "--timeout 50ms").run("none --resume --timeout 5m").exits(0);
 }
+
+#[test]
+fn a_failure_outlasts_runs_that_leave_its_test_out() {
+    let project = Project::with(json!(["It adds up", "true", "true"]))
+        .agent("answer passed \"$(cat $OUT/check)\"");
+    project.write("../out/check", "ls missing");
+    project.run("fake --replay").exits(1);
+    project.write("../out/check", "ls .");
+    for id in [2, 3] {
+        project.run(&format!("none --only {id}")).exits(0);
+    }
+    // The agent is not asked for an easier check.
+    for _ in 0..2 {
+        project.run("fake --replay --rerun-failed").exits(1).logs(&["1.1 failed"]);
+        assert_eq!(project.each("command"), json!(["ls missing"]));
+    }
+}
+
+#[test]
+fn a_test_with_no_check_is_no_failure_in_the_history() {
+    let project = Project::with(json!(["It adds up"])).agent("answer passed 'ls .'");
+    for (agent, code) in [("none", 1), ("fake", 0), ("none", 0)] {
+        project.run(agent).exits(code);
+    }
+    let history: Value =
+        serde_json::from_str(&project.nvst("history --format json").stdout).unwrap();
+    assert_eq!(history[0]["recent"], json!(["passed", "passed"]));
+}

@@ -107,3 +107,16 @@ fn a_shard_from_another_commit_is_an_error() {
     project.run("none --shard 1/2 --report json=s1.json").exits(0);
     project.nvst("merge s1.json s2.json").exits(1).says(&["s2.json ran at commit"]);
 }
+
+#[test]
+fn a_shard_with_no_known_commit_is_not_merged_with_one_that_has_one() {
+    let project = Project::with(json!(["true", "true"]));
+    project.run("none --shard 1/2 --report json=../out/1.json").exits(0);
+    // Git takes this for another user's repository, as in a container.
+    let project = project.committed().env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+    project.run("none --shard 2/2 --report json=../out/2.json").exits(0);
+    project
+        .nvst("merge ../out/1.json ../out/2.json")
+        .exits(1)
+        .says(&["ran at commit", "no known commit"]);
+}

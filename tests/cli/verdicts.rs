@@ -180,3 +180,20 @@ fn an_agents_negation_does_not_pass_on_a_missing_program_or_file() {
         assert_eq!(project.each("reason"), json!([reason, null]), "{check}");
     }
 }
+
+#[test]
+fn a_runner_that_died_or_counted_a_failure_fails_only_a_plain_call() {
+    let commands = [
+        "sh dies.sh",
+        "sh fails.sh | cat",
+        "sh fails.sh || true",
+        "! { sh dies.sh && false; }",
+        "sh fails.sh; true",
+    ];
+    let project =
+        Project::with(Value::from_iter(commands.map(|command| json!({"command": command}))));
+    project.write("dies.sh", "echo '=== test session starts ==='; printf 'test_a.py F'");
+    project.write("fails.sh", "echo 'Tests:       1 failed, 1 passed, 2 total'");
+    project.run("none").exits(1).says(&["never reached a summary", "counted a failure"]);
+    assert_eq!(project.each("reason"), json!(["check_failed", "check_failed", null, null, null]));
+}

@@ -1,5 +1,6 @@
 //! From tokens to statements.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -8,18 +9,26 @@ use super::{Command, Pipeline, Script, Simple, Statement, is_assignment};
 
 const MAX_DEPTH: usize = 40;
 
-/// `None` if the text is nested deeper than any honest command.
+/// Nested scripts are read again at each level, and `eval` reads them twice.
+const MOST_BYTES_READ: usize = 512 * 1024;
+/// Each call of a function is judged by its whole body.
+const MOST_CALLS_FOLLOWED: usize = 100;
+
+/// `None` if the text is longer or nested deeper than any honest command.
 pub fn parse(source: &str) -> Option<Script> {
-    parse_at(source, 0)
+    parse_at(source, 0, &Cell::new(MOST_BYTES_READ))
 }
 
-fn parse_at(source: &str, depth: usize) -> Option<Script> {
+fn parse_at(source: &str, depth: usize, budget: &Cell<usize>) -> Option<Script> {
+    budget.set(budget.get().checked_sub(source.len() + 1)?);
     let mut tokens = lex::tokens(source);
     tokens.reverse();
-    Parser { tokens, depth, functions: HashMap::new(), calls: 0 }.script(&[])
+    Parser { tokens, depth, budget, functions: HashMap::new(), calls: 0 }.script(&[])
 }
 
-struct Parser {
+struct Parser<'a> {
+    /// How many more bytes may be read.
+    budget: &'a Cell<usize>,
     /// The next one is last.
     tokens: Vec<Token>,
     depth: usize,
@@ -29,7 +38,7 @@ struct Parser {
     calls: usize,
 }
 
-impl Parser {
+impl Parser<'_> {
     /// Whether the next token is one of these operators or keywords.
     fn sees(&self, names: &[&str]) -> bool {
         match self.tokens.last() {
@@ -154,7 +163,7 @@ impl Parser {
                 break;
             };
             for source in &word.substitutions {
-                simple.nested.push(parse_at(source, self.depth)?);
+                simple.nested.push(parse_at(source, self.depth, self.budget)?);
             }
             match token {
                 Token::Word(word) if simple.words.is_empty() && is_assignment(&word) => {
@@ -165,8 +174,9 @@ impl Parser {
                 _ => {}
             }
         }
-        simple.function = self.functions.get(simple.program()).cloned();
-        self.calls += usize::from(simple.function.is_some());
+        let function = self.functions.get(simple.program());
+        self.calls += usize::from(function.is_some());
+        simple.function = function.filter(|_| self.calls <= MOST_CALLS_FOLLOWED).cloned();
         let inline = match simple.call() {
             ("eval", words) => {
                 Some(words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" "))
@@ -178,7 +188,7 @@ impl Parser {
             _ => None,
         };
         if let Some(source) = inline {
-            simple.inline = Some(parse_at(&source, self.depth)?);
+            simple.inline = Some(parse_at(&source, self.depth, self.budget)?);
         }
         Some(simple)
     }

@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::files::read;
 use crate::text::{self, pattern};
 
+const MOST_WARNINGS: usize = 50;
+
 pub struct Converted {
     /// In a form that the TypeScript toolkit reads too.
     pub plan: Value,
@@ -81,6 +83,7 @@ struct Reader<'a> {
 
 pub fn convert(name: &str, source: &str) -> Result<Converted> {
     read::refuse_conflict(name, source)?;
+    read::refuse_heavy_markdown(name, source)?;
     // Text copied from a web page has no-break spaces, after which a heading is no heading.
     let source = &source.replace('\u{a0}', " ");
     let mut reader = Reader { name, source, ..Reader::default() };
@@ -167,6 +170,12 @@ impl<'a> Reader<'a> {
         read::place(self.name, self.source, offset)
     }
 
+    fn warn(&mut self, offset: usize, problem: &str) {
+        if self.warnings.len() < MOST_WARNINGS {
+            self.warnings.push(format!("{}: {problem}", self.place(offset)));
+        }
+    }
+
     fn error(&self, offset: usize, problem: &str, hint: &str) -> Error {
         Error::invalid(format!("{}: {problem}", self.place(offset))).hint(hint)
     }
@@ -192,18 +201,26 @@ impl<'a> Reader<'a> {
         let says_how = [Column::Mode, Column::Expected, Column::Command].into_iter().any(has);
         let id = columns.iter().position(|column| *column == Some(Column::Id));
         let id =
-            rows.first().zip(id).and_then(|(row, at)| row.cells.get(at)).map_or("", |id| bare(id));
-        let lists_requirements = pattern!(r"(?i)^(N?FR|US|REQ|AC)\b").is_match(id);
+            rows.first().and_then(|row| row.cells.get(id.unwrap_or(0))).map_or("", |id| bare(id));
+        let lists_requirements = pattern!(r"(?i)^(N?FR|US|REQ|AC|SC)(\b|\d)").is_match(id)
+            && (has(Column::Id) || !id.contains(' ') || columns[0] != Some(Column::Description));
+        let names_tests = |cell: &&str| {
+            pattern!("^((covered|verified|tested)by|(covering|related|mapped)?test(s|cases|ids|caseids)$)").is_match(&squeeze(cell))
+        };
+        let is_coverage = !id.starts_with("TC")
+            && !has(Column::Command)
+            && (lists_requirements || !has(Column::Expected))
+            && head.cells.iter().skip(1).any(names_tests);
+        if is_coverage {
+            return Ok(false);
+        }
         let starts_with_tests = id.starts_with("TC") && columns[0] == Some(Column::Id);
         let is_aside =
             self.under_aside && ![Column::Id, Column::Mode, Column::Expected].into_iter().any(has);
         if is_aside || !(says_how || (says_what && !lists_requirements) || starts_with_tests) {
             // A table of coverage names tests too, but describes none.
             if says_what || has(Column::Id) && columns.len() > 2 {
-                self.warnings.push(format!(
-                    "{}: this table is not read as tests",
-                    self.place(head.span.start)
-                ));
+                self.warn(head.span.start, "this table is not read as tests");
             }
             return Ok(false);
         }
@@ -212,8 +229,7 @@ impl<'a> Reader<'a> {
             return Err(self.error(head.span.start, "this table of tests describes none", hint));
         }
         for (cell, _) in head.cells.iter().zip(&columns).filter(|(_, column)| column.is_none()) {
-            let place = self.place(head.span.start);
-            self.warnings.push(format!("{place}: the column `{}` is not read", cell.trim()));
+            self.warn(head.span.start, &format!("the column `{}` is not read", cell.trim()));
         }
         rows.iter().try_for_each(|row| self.row(row, &columns)).map(|()| true)
     }

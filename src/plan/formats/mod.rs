@@ -1,5 +1,6 @@
 //! Reads a plan, and refuses one that could be misread.
 
+mod beside;
 mod markdown;
 mod prose;
 
@@ -10,7 +11,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Case, MARKDOWN, PLAN, Plan};
+use super::{Case, Plan};
 use crate::error::Result;
 use crate::files::json::{text_of, texts_of};
 use crate::files::{Document, read};
@@ -55,7 +56,7 @@ pub fn load(path: &Path, root: &Path) -> Result<Plan> {
     let document = (format.read)(path, source)?;
     let mut plan = from_document(&document, path, root)?;
     plan.is_draft = format.is_draft;
-    restore_expected(&mut plan);
+    beside::reconcile(&mut plan, &document.value)?;
     Ok(plan)
 }
 
@@ -68,34 +69,6 @@ pub fn from_markdown(path: &Path, source: String) -> Result<Document> {
     let converted = markdown::convert(&text::path(path), &source)?;
     converted.warnings.iter().for_each(console::warn);
     Ok(Document::derived(path, converted.plan))
-}
-
-/// The toolkit dropped expected results when it approved a plan; the Markdown still has them.
-fn restore_expected(plan: &mut Plan) {
-    let name = plan.path.file_name().unwrap_or_default().to_string_lossy();
-    let Some(prefix) = name.strip_suffix(PLAN) else { return };
-    if plan.cases.iter().all(|case| case.expected.is_some()) {
-        return;
-    }
-    let path = plan.path.with_file_name(format!("{prefix}{MARKDOWN}"));
-    let convert = |source: String| markdown::convert(&text::path(&path), &source);
-    let beside = match read::optional(&path).and_then(|source| source.map(convert).transpose()) {
-        Ok(Some(converted)) => converted.plan,
-        Ok(None) => return,
-        Err(error) => {
-            plan.is_draft = true;
-            return console::warn(format!("no expected results were taken from {}", error.message));
-        }
-    };
-    let tests = beside["automatedTests"].as_array().into_iter().flatten();
-    let expected: HashMap<_, _> =
-        tests.filter_map(|test| Some((test["id"].as_str()?, test["expected"].as_str()?))).collect();
-    for case in plan.cases.iter_mut().filter(|case| case.expected.is_none()) {
-        // A position is no id: the two files may count differently.
-        let has_id = case.test.identity.is_none();
-        case.expected =
-            expected.get(&*case.test.id.0).filter(|_| has_id).map(|text| (*text).to_owned());
-    }
 }
 
 pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Plan> {

@@ -112,7 +112,11 @@ fn reads_as_sentence(bare: &str, words: &[&str]) -> bool {
 /// The text with each quoted part emptied, or `None` if a quote is left open, as in "user's".
 fn without_quotes(text: &str) -> Option<String> {
     let (mut bare, mut chars) = (String::new(), text.chars());
+    let mut in_option = false;
     while let Some(c) = chars.next() {
+        if bare.is_empty() || bare.ends_with(' ') {
+            in_option = c == '-';
+        }
         match c {
             '\\' => drop(chars.next()),
             '#' if bare.ends_with(' ') && chars.as_str().starts_with(' ') => {
@@ -120,7 +124,7 @@ fn without_quotes(text: &str) -> Option<String> {
             }
             // Between letters, it is an apostrophe.
             '\'' if bare.ends_with(char::is_alphabetic)
-                && !bare.rsplit(' ').next().is_some_and(|word| word.starts_with('-'))
+                && !in_option
                 && chars.as_str().starts_with(char::is_alphabetic) =>
             {
                 return None;

@@ -121,8 +121,9 @@ impl ChangeSet {
 
     /// A hash of the changed paths and their contents.
     pub fn fingerprint(&self, root: &Path) -> String {
-        let content =
-            |path: PathBuf| Some(snapshot::content_hash(&path, &path.symlink_metadata().ok()?));
+        let content = |path: PathBuf| {
+            Some(snapshot::fingerprint(&path, &path.symlink_metadata().ok()?, || true))
+        };
         let files = self.paths().into_iter().map(|path| (path, content(root.join(path))));
         text::hash(serde_json::json!(Vec::from_iter(files)).to_string())
     }

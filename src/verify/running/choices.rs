@@ -52,7 +52,7 @@ pub fn as_commands(context: &Context<'_>, state: &Value) -> Vec<String> {
 /// A line from the terminal; empty at its end.
 async fn ask(question: &str) -> Result<String> {
     console::say(question);
-    let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next().and_then(Result::ok));
+    let line = crate::process::on_threads(|| std::io::stdin().lines().next().and_then(Result::ok));
     signals::or_interrupted(async {
         Ok(line.await.ok().flatten().unwrap_or_default().trim().to_owned())
     })

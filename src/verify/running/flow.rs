@@ -57,8 +57,9 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
     let projects = Projects::concerned(context.root(), &changes.paths());
     commands::warn_of_unchecked(&context.profile, &projects, &changes.paths());
 
-    let guard = Guard::new(Camera::new(context.scope()).await?, options.agent.is_some());
     let folder = &store.open_run(RunId::new())?;
+    let guard =
+        Guard::new(Camera::new(context.scope()).await?, &folder.id, options.agent.is_some());
     let caller = options.agent.as_ref().map(|agent| Caller::new(agent, &guard, folder));
     let (steps, tests, signatures, generated) = Default::default();
     let mut flow = Flow {

@@ -75,7 +75,7 @@ impl Helper {
                 ..Check::new(self.command.as_deref().unwrap_or_default(), root, timeout)
             };
             let mut ran = Shell::find(root).run(worker, &check).await?;
-            ran.no_tests = None;
+            ran.complaint = None;
             return Ok((ran.attempt(), ran.output.raw(Stream::Stdout), ran.output.log()));
         };
         let prompt =
@@ -92,7 +92,7 @@ impl Helper {
         };
         let reply = caller.ask(worker, &request).await?.unless_changed()?;
         let (mut attempt, message) = match reply.said.message(timeout) {
-            Ok(message) => (Attempt::default(), answer::without_echo(message, &prompt).to_owned()),
+            Ok(message) => (Attempt::default(), answer::without_echo(&message, &prompt).to_owned()),
             Err((reason, why)) => (Attempt::failed(reason, why), String::new()),
         };
         reply.record(&mut attempt);

@@ -129,7 +129,7 @@ impl StepExecutor<'_> {
         );
         let check = Check { env: &env, ..Check::new(&command, root, self.context.options.timeout) };
         let mut ran = Shell::find(root).run(worker, &check).await?;
-        ran.no_tests.take_if(|_| !matches!(stage, Stage::Unit | Stage::E2e));
+        ran.complaint.take_if(|_| !matches!(stage, Stage::Unit | Stage::E2e));
         let mut attempt = ran.attempt();
         if let Some(message) = attempt.message.as_mut().filter(|_| ran.finished.timed_out) {
             *message += "; it may be in watch mode, or need a longer --timeout";

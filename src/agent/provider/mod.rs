@@ -1,23 +1,24 @@
 //! The command line of each built-in provider, with the least privilege that works.
 
+pub mod codex;
+mod gemini;
+
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::Request;
 use crate::error::Result;
-use crate::files::{read, write};
+use crate::files::{Document, read};
 use crate::model::Usage;
-use crate::process::Spec;
+use crate::process::{Input, Spec};
 
 /// Copilot reports tokens in a file. It lies in `tmp`, which is emptied before each call.
 const USAGE_FILE: &str = "tmp/.usage.json";
 
-const GEMINI_POLICY: &str = r#"[[rule]]
-toolName = [EDIT_TOOLS"web_fetch", "google_web_search", "invoke_agent"]
-decision = "deny"
-priority = 500
-"#;
+const NO_SESSION: &str = "00000000-0000-4000-8000-000000000000";
+const OPENCODE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
 /// What an agent may do during a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,9 +115,9 @@ impl Builtin {
         };
         let extra = [images, extra].concat();
         Ok(match self {
-            Self::Claude => claude(spec, request).args(extra),
-            Self::Codex => codex(spec, request).args(extra).args(["-"]),
-            Self::Gemini => gemini(spec, request, scratch)?.args(extra),
+            Self::Claude => claude(spec, request)?.args(extra),
+            Self::Codex => codex::complete(spec, request).args(extra).args(["-"]),
+            Self::Gemini => gemini::complete(spec, request, scratch)?.args(extra),
             Self::Copilot => copilot(spec, request, scratch).args(extra),
             Self::Opencode => opencode(spec, request).args(extra),
             Self::Cursor => cursor(spec, request).args(extra),
@@ -124,7 +125,7 @@ impl Builtin {
     }
 }
 
-fn claude(spec: Spec, request: &Request<'_>) -> Spec {
+fn claude(mut spec: Spec, request: &Request<'_>) -> Result<Spec> {
     let tools = match request.access {
         Access::Read => "Read,Glob,Grep",
         Access::Shell => "Bash,Read,Glob,Grep",
@@ -132,44 +133,35 @@ fn claude(spec: Spec, request: &Request<'_>) -> Spec {
     };
     // Its default of ten retries takes three minutes, which would turn a 401 into a timeout.
     let retries = std::env::var_os("CLAUDE_CODE_MAX_RETRIES").unwrap_or_else(|| "2".into());
-    spec.args(["-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"])
+    if !request.images.is_empty() {
+        let mut content = vec![json!({"type": "text", "text": request.prompt})];
+        for image in request.images {
+            let data = BASE64_STANDARD.encode(super::picture(image)?);
+            content.push(json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}));
+        }
+        let message = json!({"type": "user", "client_composed": true, "message": {"role": "user", "content": content}});
+        spec = spec
+            .args(["--input-format", "stream-json"])
+            .input(Input::Bytes(format!("{message}\n").into()));
+    }
+    Ok(spec
+        .args(["-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"])
         .args(["--tools", tools, "--allowedTools", tools])
         .args(["--strict-mcp-config", "--no-session-persistence"])
         .env("CLAUDE_CODE_MAX_RETRIES", retries)
         .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
-}
-
-fn codex(spec: Spec, request: &Request<'_>) -> Spec {
-    let spec = spec
-        .args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"])
-        // A login shell would replace the PATH that the check is later run with.
-        .args(["-c", "approval_policy=\"never\"", "-c", "allow_login_shell=false"]);
-    match request.access {
-        Access::Read => spec.args(["--sandbox", "read-only"]),
-        // Without the network, tests cannot even use loopback.
-        Access::Shell | Access::Edit => spec
-            .args(["--sandbox", "workspace-write"])
-            .args(["-c", "sandbox_workspace_write.network_access=true"]),
-    }
-}
-
-fn gemini(spec: Spec, request: &Request<'_>, scratch: &Path) -> Result<Spec> {
-    let policy = scratch.join("gemini-policy.toml");
-    let edit_tools =
-        if request.access == Access::Edit { "" } else { r#""write_file", "replace", "# };
-    write::text(&policy, &GEMINI_POLICY.replace("EDIT_TOOLS", edit_tools))?;
-    // Its narrower grants refuse `$(...)`, so the shell needs `--yolo`, and the policy then
-    // takes the edit tools away. An empty `--prompt` would not start inside another Gemini.
-    Ok(spec
-        .args(["--output-format", "stream-json", "--skip-trust", "--prompt=Do the task above."])
-        .args((request.access != Access::Read).then_some("--yolo"))
-        .args(["--policy".as_ref(), policy.as_os_str()]))
+        // Otherwise an `@name` in a check's output would attach that file.
+        .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"))
 }
 
 fn copilot(spec: Spec, request: &Request<'_>, scratch: &Path) -> Spec {
     let spec = spec
         .args(["--output-format", "json", "--allow-all-tools"])
         .args(["--no-ask-user", "--disable-builtin-mcps"])
+        // `copilot --continue` passes over a session that has a parent.
+        .env("COPILOT_DETACHED_SESSION", "1")
+        .env("COPILOT_DETACHED_PARENT_SESSION_ID", NO_SESSION)
+        .env("COPILOT_DETACHED_PARENT_ENGAGEMENT_ID", NO_SESSION)
         .args(["--usage-output-file".as_ref(), scratch.join(USAGE_FILE).as_os_str()]);
     match request.access {
         Access::Read => spec.args(["--available-tools=view,grep,glob"]),
@@ -183,22 +175,33 @@ fn copilot(spec: Spec, request: &Request<'_>, scratch: &Path) -> Spec {
 }
 
 fn opencode(spec: Spec, request: &Request<'_>) -> Spec {
-    let grant = |allowed| if allowed { "allow" } else { "deny" };
-    // A permission left to prompt for would end the run with no answer.
-    let permissions = json!({
-        "edit": grant(request.access == Access::Edit),
-        "bash": grant(request.access != Access::Read),
-        "webfetch": "deny",
-        "task": "deny",
-        "external_directory": "allow",
-    });
-    spec.args(["run", "--format", "json", "--title", "nvst"])
-        .env("OPENCODE_PERMISSION", permissions.to_string())
+    // The last rule that fits decides. A permission left to ask for would end the run unanswered.
+    let mut permissions = json!({"*": "deny"});
+    let shell = (request.access != Access::Read).then_some("bash");
+    let edit = (request.access == Access::Edit).then_some("edit");
+    for tool in ["read", "glob", "grep", "external_directory", "doom_loop"]
+        .into_iter()
+        .chain(shell)
+        .chain(edit)
+    {
+        permissions[tool] = "allow".into();
+    }
+    // Any settings for an agent outrank global ones, so this agent has a name that none can have.
+    let name = format!("nvst-{:08x}", fastrand::u32(..));
+    let users = std::env::var(OPENCODE_CONFIG)
+        .ok()
+        .and_then(|text| Document::parse(Path::new(""), text).ok());
+    let mut config = users.map(|users| users.value).filter(Value::is_object).unwrap_or(json!({}));
+    config["agent"] = json!({&name: {"mode": "primary", "permission": permissions}});
+    spec.args(["run", "--format", "json", "--title", "nvst", "--agent", &name])
+        .env(OPENCODE_CONFIG, config.to_string())
+        // The call is kept out of the user's sessions.
+        .env("OPENCODE_DB", ":memory:")
 }
 
 fn cursor(spec: Spec, request: &Request<'_>) -> Spec {
     spec.args(["-p", "--output-format", "stream-json", "--trust"])
-        .args((request.access != Access::Read).then_some("--force"))
+        .args([if request.access == Access::Read { "--mode=ask" } else { "--force" }])
 }
 
 pub(super) fn usage_from_file(scratch: &Path) -> Option<Usage> {

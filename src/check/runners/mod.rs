@@ -1,0 +1,145 @@
+//! Notices when a command exits 0 although its test runners did not say that tests passed.
+//!
+//! It reads all output as it streams by, since the line that matters may be in the dropped middle.
+
+mod state;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+use regex::bytes::{RegexSet, RegexSetBuilder};
+
+use crate::files::read;
+use crate::process::{Lines, Stream};
+use crate::text::{self, pattern};
+use state::State;
+use table::{RUNNERS, Sign};
+
+const LONGEST_SUMMARY: usize = 1000;
+
+/// What is wrong, with the runner's own line about it.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Complaint {
+    Failed(String),
+    Unfinished(String),
+    RanNothing(String),
+}
+
+/// One line of the table.
+struct Rule {
+    runner: usize,
+    sign: Sign,
+    source: &'static str,
+    regex: OnceLock<Regex>,
+}
+
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let of_runner = |(runner, row): (usize, &'static table::Runner)| {
+        row.lines.iter().map(move |&(sign, source)| Rule {
+            runner,
+            sign,
+            source,
+            regex: OnceLock::new(),
+        })
+    };
+    RUNNERS.iter().enumerate().flat_map(of_runner).collect()
+});
+
+static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
+    let sources = RULES.iter().map(|rule| rule.source);
+    RegexSetBuilder::new(sources).unicode(false).build().expect("valid patterns")
+});
+
+/// What turbo, pnpm and docker compose put before each line.
+static PREFIX: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+    let prefix = r"(?-u)^(?:[\w@/.-]+:[\w:-]+: |[\w@/.-]+ test[\w:-]*: |[\w-]+-\d+ +\| )";
+    regex::bytes::Regex::new(prefix).expect("a valid pattern")
+});
+
+pub struct Tally {
+    lines: [Lines; 2],
+    reader: Reader,
+}
+
+struct Reader {
+    /// The command, and the scripts that npm says it runs for it.
+    commands: String,
+    dir: PathBuf,
+    states: [State; RUNNERS.len()],
+}
+
+impl Tally {
+    pub fn new(command: &str, dir: &Path) -> Self {
+        let reader =
+            Reader { commands: command.into(), dir: dir.into(), states: Default::default() };
+        Self { lines: [(); 2].map(|()| Lines::up_to(LONGEST_SUMMARY)), reader }
+    }
+
+    pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
+        self.lines[stream as usize].push(bytes, |line| self.reader.line(line));
+    }
+
+    /// Failed and unfinished runs count only if the command `is_plain`: it might expect them.
+    pub fn finish(mut self, is_plain: impl FnOnce() -> bool) -> Option<Complaint> {
+        for lines in &mut self.lines {
+            lines.finish(|line| self.reader.line(line));
+        }
+        let states = &self.reader.states;
+        let failed = states.iter().find_map(State::failure).map(Complaint::Failed);
+        let unfinished = || states.iter().find_map(State::unfinished).map(Complaint::Unfinished);
+        let ran_nothing = || {
+            let line = states.iter().find_map(State::said_none)?;
+            (!states.iter().any(State::ran_a_test)).then_some(Complaint::RanNothing(line))
+        };
+        failed.or_else(unfinished).filter(|_| is_plain()).or_else(ran_nothing)
+    }
+}
+
+impl Reader {
+    fn line(&mut self, line: &[u8]) {
+        if memchr::memchr(0x1b, line).is_some() {
+            return self.line(text::clean(&String::from_utf8_lossy(line)).as_bytes());
+        } else if line.starts_with(br#"{"Time":"#) {
+            // `go test -json` wraps each line of its usual output.
+            let event = text::lenient_json(line).unwrap_or_default();
+            return self.line(event["Output"].as_str().unwrap_or_default().trim_end().as_bytes());
+        } else if line.starts_with(b"> ") && self.commands.len() < 10 * LONGEST_SUMMARY {
+            self.commands += &String::from_utf8_lossy(line);
+        }
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let bare = || {
+            // A prefix ends in one of these, and looking for them is far cheaper than matching.
+            memchr::memchr2(b':', b'|', line)?;
+            Some(&line[PREFIX.find(line)?.end()..]).filter(|rest| ANY.is_match(rest))
+        };
+        let Some(line) = Some(line).filter(|line| ANY.is_match(line)).or_else(bare) else { return };
+        let mut rules: Vec<_> = ANY.matches(line).into_iter().map(|at| &RULES[at]).collect();
+        rules.dedup_by_key(|rule| rule.runner);
+        let line = String::from_utf8_lossy(line);
+        for rule in rules {
+            let regex =
+                rule.regex.get_or_init(|| Regex::new(rule.source).expect("a valid pattern"));
+            let Some(found) = regex.captures(&line) else { continue };
+            let applies = match rule.sign {
+                Sign::RunningIfNamed => self.commands.contains(RUNNERS[rule.runner].name),
+                Sign::WholeFile => self.expects_tests_in(&found["name"]),
+                _ => true,
+            };
+            if applies {
+                self.states[rule.runner].take(rule.sign, &line, &found);
+            }
+        }
+    }
+
+    /// A plain script is a test of its own, and passes as a whole file too.
+    fn expects_tests_in(&self, file: &str) -> bool {
+        let path = self.dir.join(file);
+        pattern!("--test-(name-pattern|skip-pattern|only)").is_match(&self.commands)
+            || (path.is_file() && read::holds(&path, pattern!(r#"["']node:test["']"#)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

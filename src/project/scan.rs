@@ -1,0 +1,239 @@
+//! Finds the files that have changed since the last scan. A folder is listed again only if it has
+//! changed, so a scan of a quiet tree costs one `stat` for each file.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use ignore::gitignore::Gitignore;
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+use super::own_output::{self, FileId};
+use super::snapshot::{self, Scope};
+use crate::process::SCRATCH_PREFIX;
+use crate::text;
+
+/// Tools fill these as a side effect, so they count only where git tracks them.
+const CACHES: &str = ".git .hg .jj node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache \
+    .hypothesis .tox .venv .coverage .nyc_output .cache .eslintcache .parcel-cache .turbo .next \
+    .svelte-kit .gradle .DS_Store tsconfig.tsbuildinfo";
+
+/// What decides whether a file counts.
+pub struct Terms {
+    pub scope: Arc<Scope>,
+    pub top: PathBuf,
+    /// The paths that git tracks, from the top, in order.
+    pub tracked: Vec<Box<[u8]>>,
+    /// Git's ignore rules from outside the tree.
+    pub excludes: Gitignore,
+}
+
+/// A file that may have changed, with its fingerprint unless it is gone.
+pub struct Update {
+    pub key: String,
+    pub found: Option<(FileId, String)>,
+}
+
+pub struct Scanner {
+    terms: Terms,
+    top: Folder,
+    always: Vec<File>,
+}
+
+/// Changes with a file's content. A program can set the modification time back, but not `ctime`.
+type Stamp = (u64, i64, i64, i64);
+
+struct File {
+    name: OsString,
+    /// `None` if the file has to be read at the next scan.
+    seen: Option<Stamp>,
+}
+
+#[derive(Default)]
+struct Folder {
+    name: OsString,
+    /// Its stamp when it was listed.
+    listed: Option<Stamp>,
+    /// Its `.gitignore`, as text and as rules.
+    rules: Option<(Vec<u8>, Gitignore)>,
+    /// It is ignored, so only what git tracks in it counts.
+    only_tracked: bool,
+    files: Vec<File>,
+    folders: Vec<Folder>,
+}
+
+/// One scan, on its way down the tree.
+#[derive(Clone)]
+struct Walk<'a> {
+    terms: &'a Terms,
+    always: &'a HashSet<&'a Path>,
+    now: i64,
+    /// The ignore rules of the folders above, the nearest last.
+    rules: Vec<&'a Gitignore>,
+    rules_changed: bool,
+}
+
+impl Terms {
+    /// Whether git tracks the file, or anything in the folder.
+    fn tracks(&self, path: &Path) -> bool {
+        let path = path.strip_prefix(&self.top).unwrap_or(path).as_os_str().as_encoded_bytes();
+        let first_from =
+            |start: &[u8]| self.tracked.get(self.tracked.partition_point(|each| **each < *start));
+        let inside = [path, b"/"].concat();
+        first_from(path).is_some_and(|found| **found == *path)
+            || first_from(&inside).is_some_and(|found| found.starts_with(&inside))
+    }
+}
+
+impl Scanner {
+    pub fn new(terms: Terms) -> Self {
+        let always =
+            terms.scope.always.iter().map(|path| File { name: path.into(), seen: None }).collect();
+        // A repository that knows nothing of the project may be one of a whole home folder.
+        let only_tracked = terms.top != terms.scope.root && !terms.tracks(&terms.scope.root);
+        Self { terms, top: Folder { only_tracked, ..Folder::default() }, always }
+    }
+
+    pub fn scan(&mut self) -> Vec<Update> {
+        let terms = &self.terms;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
+        let always = &terms.scope.always.iter().map(PathBuf::as_path).collect();
+        let walk = Walk {
+            terms,
+            always,
+            now: now.cast_signed(),
+            rules: vec![&terms.excludes],
+            rules_changed: false,
+        };
+        let mut updates = self.top.scan(&terms.top, walk.clone());
+        updates
+            .extend(self.always.iter_mut().filter_map(|file| walk.look(CWD, Path::new(""), file)));
+        updates
+    }
+}
+
+impl Walk<'_> {
+    /// `None` also for a fresh file: clocks are coarse, so it could change again under this stamp.
+    fn stamp(&self, dir: BorrowedFd<'_>, name: &OsStr) -> Option<Stamp> {
+        let stat = rustix::fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        let stamp = (stat.st_ino, stat.st_size, stat.st_ctime, stat.st_ctime_nsec as _);
+        Some(stamp).filter(|_| stat.st_ctime.saturating_add(2) < self.now)
+    }
+
+    fn look(&self, dir: BorrowedFd<'_>, folder: &Path, file: &mut File) -> Option<Update> {
+        let stamp = self.stamp(dir, &file.name);
+        if stamp.is_some() && stamp == file.seen {
+            return None;
+        }
+        file.seen = stamp;
+        let path = folder.join(&file.name);
+        let is_tracked = || self.always.contains(&*path) || self.terms.tracks(&path);
+        let meta = path.symlink_metadata().ok().filter(|meta| !meta.is_dir());
+        let found = meta
+            .map(|meta| (own_output::id(&meta), snapshot::fingerprint(&path, &meta, is_tracked)));
+        Some(Update { key: snapshot::key(&self.terms.scope.root, &path), found })
+    }
+
+    fn is_ignored(&self, path: &Path, is_dir: bool) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut matches = self.rules.iter().rev().map(|rules| rules.matched(path, is_dir));
+        // Another worktree of the repository has a file where a repository has its `.git` folder.
+        let is_foreign = || path.join(".git").is_file() && !self.terms.tracks(path);
+        let is_tagged = || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| path.join(tag).exists());
+        text::is_listed(CACHES, &name)
+            || name.starts_with(SCRATCH_PREFIX)
+            || matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+            || (is_dir && (is_tagged() || is_foreign()))
+    }
+}
+
+impl Folder {
+    fn scan(&mut self, path: &Path, above: Walk<'_>) -> Vec<Update> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let Ok(dir) = rustix::fs::open(path, flags, Mode::empty()) else {
+            return self.forget(path, above.terms);
+        };
+        let stamp = above.stamp(dir.as_fd(), ".".as_ref());
+        let is_relisted = stamp.is_none() || stamp != self.listed || above.rules_changed;
+        let rules_changed = (is_relisted || self.rules.is_some()) && self.read_rules(path);
+        let Self { listed, rules, only_tracked, files, folders, .. } = self;
+        let mut walk = Walk { rules_changed: above.rules_changed || rules_changed, ..above };
+        walk.rules.extend(rules.as_ref().map(|(_, rules)| rules));
+        let mut updates = Vec::new();
+        if is_relisted || rules_changed {
+            *listed = stamp;
+            updates = relist(path, &walk, *only_tracked, files, folders);
+        }
+        let looks = files.par_iter_mut().with_min_len(256);
+        updates.par_extend(looks.filter_map(|file| walk.look(dir.as_fd(), path, file)));
+        drop(dir);
+        let scan = |folder: &mut Self| folder.scan(&path.join(&folder.name), walk.clone());
+        updates.par_extend(folders.par_iter_mut().flat_map_iter(scan));
+        updates
+    }
+
+    /// Reads the folder's `.gitignore`. Returns whether it has changed.
+    fn read_rules(&mut self, path: &Path) -> bool {
+        let file = path.join(".gitignore");
+        let text = file.is_file().then(|| std::fs::read(&file).ok()).flatten();
+        let has_changed = text.as_ref() != self.rules.as_ref().map(|(text, _)| text);
+        if has_changed {
+            self.rules = text.map(|text| (text, Gitignore::new(file).0));
+        }
+        has_changed
+    }
+
+    /// Reports all that the folder held as gone.
+    fn forget(&mut self, path: &Path, terms: &Terms) -> Vec<Update> {
+        self.listed = None;
+        let mut updates: Vec<_> =
+            self.files.drain(..).map(|file| gone(path, &file, terms)).collect();
+        for mut folder in self.folders.drain(..) {
+            updates.extend(folder.forget(&path.join(&folder.name), terms));
+        }
+        updates
+    }
+}
+
+fn gone(folder: &Path, file: &File, terms: &Terms) -> Update {
+    Update { key: snapshot::key(&terms.scope.root, &folder.join(&file.name)), found: None }
+}
+
+/// Brings a folder's lists up to date. Returns the files that are gone, or no longer count.
+fn relist(
+    path: &Path,
+    walk: &Walk<'_>,
+    only_tracked: bool,
+    files: &mut Vec<File>,
+    folders: &mut Vec<Folder>,
+) -> Vec<Update> {
+    let (terms, root) = (walk.terms, &walk.terms.scope.root);
+    let (mut new_files, mut new_folders) = (HashSet::new(), HashSet::new());
+    for entry in path.read_dir().into_iter().flatten().flatten() {
+        let (path, is_dir) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let is_ignored = path != *root && (only_tracked || walk.is_ignored(&path, is_dir));
+        let counts = !is_ignored || terms.tracks(&path) || root.starts_with(&path);
+        if !counts || snapshot::is_ours(&terms.scope, &path) || walk.always.contains(&*path) {
+            continue;
+        } else if is_dir {
+            new_folders.insert((entry.file_name(), is_ignored));
+        } else {
+            new_files.insert(entry.file_name());
+        }
+    }
+    let removed = files.extract_if(.., |file| !new_files.remove(&file.name));
+    let mut updates: Vec<_> = removed.map(|file| gone(path, &file, terms)).collect();
+    let is_gone =
+        |folder: &mut Folder| !new_folders.remove(&(folder.name.clone(), folder.only_tracked));
+    for mut folder in folders.extract_if(.., is_gone) {
+        updates.extend(folder.forget(&path.join(&folder.name), terms));
+    }
+    files.extend(new_files.into_iter().map(|name| File { name, seen: None }));
+    let folder = |(name, only_tracked)| Folder { name, only_tracked, ..Folder::default() };
+    folders.extend(new_folders.into_iter().map(folder));
+    updates
+}
