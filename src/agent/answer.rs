@@ -1,16 +1,18 @@
 //! Finds the agent's answer in its messages.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::scripts::{Script, scripts};
 use super::veto;
 use crate::files::json;
 use crate::text::{self, pattern};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Claim {
     Passed,
     #[default]
@@ -18,7 +20,7 @@ pub enum Claim {
     Blocked,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     pub claim: Claim,
     pub command: Option<String>,
@@ -28,6 +30,8 @@ pub struct Answer {
     pub withdrawn: Vec<Value>,
     /// Why the check tests something that no mutation of the project reaches.
     pub external: Option<String>,
+    /// The check that was reviewed no longer fits the project, as after a test was renamed.
+    pub outdated: bool,
 }
 
 /// Only this many of a message's last objects are weighed as its answer.
@@ -55,7 +59,12 @@ pub fn read(message: &str, prompt: &str) -> Option<Answer> {
         // An example copied from the prompt claims nothing.
         _ => !prompt.contains(&message[span.clone()]),
     });
-    let (answer, span) = found.map(|((answer, _), span)| (answer, span)).unzip();
+    let with_script = |(answer, span): (Answer, Range<usize>)| {
+        let blocks = if answer.lacks_command() { scripts(message) } else { Vec::new() };
+        let block = blocks.iter().rfind(|block| block.start < span.start).or(blocks.first());
+        (answer.with_script(block), span)
+    };
+    let (answer, span) = found.map(|((answer, _), span)| with_script((answer, span))).unzip();
     if answer.as_ref().is_some_and(|answer| answer.claim == Claim::Failed) {
         return answer;
     }
@@ -65,6 +74,42 @@ pub fn read(message: &str, prompt: &str) -> Option<Answer> {
         ..Answer::default()
     });
     sloppy.or(answer)
+}
+
+/// The answers for several tests, by id. A test with two that differ has none.
+pub fn read_batch(messages: &[String], prompt: &str) -> HashMap<String, Answer> {
+    let mut answers: HashMap<String, Option<Answer>> = HashMap::new();
+    for message in messages.iter().map(|message| without_echo(message, prompt)) {
+        let blocks = scripts(message);
+        // Each entry is read on its own, so that a list that is cut off keeps those that it has.
+        let entries = objects(message, |object, _| {
+            Some((json::text_of(object.get("id")?)?, from_object(object)?))
+        });
+        for ((id, answer), _) in entries {
+            let answer = answer.with_script(blocks.iter().rfind(|block| block.label == id));
+            let known = answers.entry(id).or_insert_with(|| Some(answer.clone()));
+            known.take_if(|known| *known != answer);
+        }
+    }
+    answers.into_iter().filter_map(|(id, answer)| Some((id, answer?))).collect()
+}
+
+impl Answer {
+    /// Agents sometimes write a word such as "script" where the command would be.
+    fn lacks_command(&self) -> bool {
+        let stands_in = pattern!(r"(?i)^[<(\[]?(see |the )*(script|block|above|below| )+[>)\]]?$");
+        self.claim != Claim::Blocked
+            && self.command.as_ref().is_none_or(|command| stands_in.is_match(command))
+    }
+
+    fn with_script(mut self, script: Option<&Script>) -> Self {
+        if let Some(script) =
+            script.filter(|script| self.lacks_command() && !script.code.trim().is_empty())
+        {
+            self.command = Some(script.code.trim().replace("\r\n", "\n"));
+        }
+        self
+    }
 }
 
 /// What is wrong with a message that tries to answer, but not in valid JSON.
@@ -140,6 +185,8 @@ fn from_object(object: &Map<String, Value>) -> Option<Answer> {
         mutations: list("mutations"),
         withdrawn: [list("withdrawn"), list("withdraw")].concat(),
         external: field("external"),
+        outdated: object.get("outdated").is_some_and(|value| value == true)
+            || field("status")? == "outdated",
     })
 }
 

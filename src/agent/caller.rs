@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{Access, Agent, Reply, Request, Said};
+use super::{Access, Agent, Reply, Request, Said, budget};
 use crate::error::Error;
 use crate::model::Cost;
 use crate::process::{Capture, Fault, Worker};
@@ -19,6 +19,10 @@ pub struct Caller<'a> {
     guard: &'a Guard,
     folder: &'a RunFolder,
     spent: Cell<Cost>,
+    /// The calls that the budget has allowed, including those that have yet to start.
+    allowed: Cell<u64>,
+    /// A call that worked has reported no cost.
+    lacks_cost: Cell<bool>,
     /// How many transcripts the folder held already, as it does when a run is resumed.
     earlier_calls: u64,
     /// The subjects of the calls that have broken since one last worked.
@@ -47,8 +51,18 @@ impl<'a> Caller<'a> {
     pub fn new(agent: &'a Agent, guard: &'a Guard, folder: &'a RunFolder) -> Self {
         let earlier_calls =
             folder.path.join(TRANSCRIPTS).read_dir().map_or(0, Iterator::count) as u64;
-        let (spent, broken_on, given_up) = Default::default();
-        Self { agent, guard, folder, spent, earlier_calls, broken_on, given_up }
+        let (spent, allowed, lacks_cost, broken_on, given_up) = Default::default();
+        Self {
+            agent,
+            guard,
+            folder,
+            spent,
+            allowed,
+            lacks_cost,
+            earlier_calls,
+            broken_on,
+            given_up,
+        }
     }
 
     pub fn spent(&self) -> Cost {
@@ -60,10 +74,22 @@ impl<'a> Caller<'a> {
         self.given_up.borrow().clone()
     }
 
+    /// Fails if the budget allows no further call.
+    pub fn require_budget(&self) -> Result<(), Fault> {
+        let budget = self.agent.budget;
+        let unknown = (budget.cost.is_some() && self.lacks_cost.get())
+            .then(|| Error::blocked(budget::no_cost(&self.agent.name)));
+        unknown
+            .or_else(|| budget.refusal(self.allowed.get(), self.spent().usage))
+            .map_or(Ok(()), |why| Err(Fault::OverBudget(why)))
+    }
+
     pub async fn ask(&self, worker: &mut Worker, request: &Request<'_>) -> Result<Asked, Fault> {
         if let Some(error) = self.given_up() {
             return Ok(Asked { reply: Ok(Reply::not_asked(&error)), changes: Vec::new() });
         }
+        self.require_budget()?;
+        self.allowed.update(|calls| calls + 1);
         let call = self.call(worker, request);
         let (reply, changes) = match request.access {
             Access::Edit => (call.await, Vec::new()),
@@ -86,6 +112,10 @@ impl<'a> Caller<'a> {
         let reply = self.agent.call(worker, &spec, &mut output).await;
         if let Ok(Reply { usage: usage @ Some(_), .. }) = reply {
             self.charge(request, Cost { calls: 0, usage });
+        }
+        if let Ok(Reply { said: Said::Messages(_), usage, .. }) = &reply {
+            self.lacks_cost
+                .set(self.lacks_cost.get() || usage.is_none_or(|usage| usage.cost_usd.is_none()));
         }
         let log = format!("=== agent {}\n{}", self.agent.name, output.log());
         self.folder.keep(&name, (prompt + &log).as_bytes())?;

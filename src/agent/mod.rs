@@ -1,9 +1,11 @@
 //! Calls a coding agent's CLI and reads what it said. Nothing here decides a verdict.
 
 pub mod answer;
+mod budget;
 mod caller;
 pub mod prompt;
 mod provider;
+mod scripts;
 mod stream;
 mod veto;
 
@@ -20,6 +22,7 @@ use crate::process::{self, Capture, Fault, Input, Spec, Stream, Worker};
 use crate::project::Project;
 use crate::text::{self, Timeout};
 pub use answer::{Answer, Claim};
+pub use budget::Budget;
 pub use caller::{Asked, Caller};
 pub use prompt::Prompt;
 pub use provider::Access;
@@ -39,6 +42,7 @@ pub struct Agent {
     pub builtin: Option<Builtin>,
     config: AgentConfig,
     model: Option<String>,
+    budget: Budget,
     root: PathBuf,
     /// Arguments that switch off the user's MCP servers, once they have been asked for.
     without_mcp: OnceCell<Vec<String>>,
@@ -90,6 +94,8 @@ impl Said {
 
 pub struct Reply {
     pub said: Said,
+    /// Its messages, even if it then broke or timed out.
+    pub heard: Vec<String>,
     pub exit_code: Option<i32>,
     pub usage: Option<Usage>,
     /// What the agent printed, as part of an attempt's log.
@@ -120,9 +126,18 @@ impl Agent {
             builtin,
             config,
             model,
+            budget: Budget::default(),
             root: project.root.clone(),
             without_mcp: OnceCell::new(),
         }))
+    }
+
+    pub fn with_budget(self, budget: Budget) -> Result<Self> {
+        let reports_cost = matches!(self.builtin, None | Some(Builtin::Claude | Builtin::Opencode));
+        if budget.cost.is_some() && !reports_cost {
+            return Err(Error::usage(budget::no_cost(&self.name)));
+        }
+        Ok(Self { budget, ..self })
     }
 
     /// The provider's program, or an error that says how to install it.
@@ -188,11 +203,20 @@ impl Agent {
                 Said::Broke(failure_message(&finished.ending, output))
             }
             _ if is_cut_off => Said::Broke("it stopped before its final message".into()),
-            _ => Said::Messages(content.messages),
+            _ => Said::Messages(content.messages.clone()),
         };
         let usage = content.usage.or_else(|| provider::usage_from_file(worker.scratch().ok()?));
+        let usage = usage
+            .or_else(|| budget::stated_usage(&content.messages).filter(|_| self.builtin.is_none()));
         let exit_code = finished.and_then(|finished| finished.code());
-        Ok(Reply { said, exit_code, usage, log: String::new(), was_called: true })
+        Ok(Reply {
+            said,
+            heard: content.messages,
+            exit_code,
+            usage,
+            log: String::new(),
+            was_called: true,
+        })
     }
 
     async fn spec(&self, request: &Request<'_>, worker: &mut Worker) -> Result<Spec, Fault> {
@@ -220,11 +244,15 @@ impl Agent {
             .env("NVST_IMAGES", std::env::join_paths(&images).unwrap_or_default())
             // Set also outside a run, since `verify --hook` keeps quiet wherever it is.
             .env("NVST_RUN_ID", "none")
+            .env("NVST_BIN", std::env::current_exe().unwrap_or_else(|_| "nvst".into()))
             .with_port()
             .envs(request.environment)
             .env("NVST_AGENT_ACCESS", request.access.name())
             .input(Input::Bytes(prompt.clone().into()))
             .timeout(request.timeout);
+        if request.access == Access::Shell {
+            spec = spec.with_project_tmp(scratch);
+        }
         if let Some(model) = &self.model {
             spec = spec.env("NVST_MODEL", model);
         }
@@ -274,7 +302,14 @@ fn unknown(name: &str, project: &Project) -> Error {
 impl Reply {
     fn not_asked(why: &Error) -> Self {
         let said = Said::Broke(format!("it was not asked, since {}", why.message));
-        Self { said, exit_code: None, usage: None, log: String::new(), was_called: false }
+        Self {
+            said,
+            heard: Vec::new(),
+            exit_code: None,
+            usage: None,
+            log: String::new(),
+            was_called: false,
+        }
     }
 
     /// Adds the call to the attempt that made it.

@@ -16,6 +16,9 @@ use crate::process::{self, Capture, Fault, Finished, Input, Overlay, Spec, Strea
 use crate::text::{self, Timeout, pattern};
 use runners::{Complaint, Tally};
 
+/// What stands before the path of a script, in the command that runs it.
+pub const RUN_SCRIPT: &str = "bash -e -o pipefail ";
+
 /// The shell that checks run in.
 pub struct Shell {
     program: PathBuf,
@@ -33,6 +36,8 @@ pub enum Author {
 /// A shell command whose exit code decides something.
 pub struct Check<'a> {
     pub command: &'a str,
+    /// A file that holds the command, and is run in its place.
+    pub script: Option<&'a str>,
     pub dir: &'a Path,
     pub author: Author,
     pub env: &'a [(&'a str, OsString)],
@@ -46,6 +51,7 @@ impl<'a> Check<'a> {
     pub fn new(command: &'a str, dir: &'a Path, timeout: Timeout) -> Self {
         Self {
             command,
+            script: None,
             dir,
             author: Author::User,
             env: &[],
@@ -95,7 +101,14 @@ impl Shell {
     /// The one way to run a check.
     pub async fn run(&self, worker: &mut Worker, check: &Check<'_>) -> Result<Ran, Fault> {
         let Check { command, dir, author, env, timeout, .. } = *check;
-        let spec = self.spec(command, dir, author).with_port().envs(env).input(check.input.clone());
+        let by_script =
+            check.script.filter(|_| self.is_bash).map(|path| format!("{RUN_SCRIPT}{path}"));
+        let mut spec = self.spec(by_script.as_deref().unwrap_or(command), dir, author);
+        // Nothing is added to the project for a command that has no use for it.
+        if command.contains(process::project_tmp::VARIABLE) {
+            spec = spec.with_project_tmp(worker.scratch()?);
+        }
+        let spec = spec.with_port().envs(env).input(check.input.clone());
         let (spec, start) = (Spec { overlays: check.overlays.into(), ..spec }, Instant::now());
         let (mut output, mut tally) = (Capture::default(), Tally::new(command, dir));
         let sink = |stream, bytes: &[u8]| {
@@ -187,6 +200,11 @@ pub fn portable(command: &str, root: &Path, top: &Path) -> Result<String, (Reaso
         return Err((Reason::UnsafeCheck, why));
     }
     Ok(if root.parent().is_some() { relative.into() } else { command.into() })
+}
+
+/// Whether the command is certain to exit 0.
+pub fn cannot_fail(command: &str) -> bool {
+    syntax::parse(command).is_some_and(|script| !vacuous::can_fail(&script))
 }
 
 /// Why a command that an agent wrote will not be run, if it will not.

@@ -137,7 +137,7 @@ impl Place<'_> {
         let variable = crate::text::pattern!(r"^\$\{?([A-Za-z0-9_]+)").captures(path);
         ["$(mktemp", "`mktemp", "/tmp/"].iter().any(|start| path.starts_with(start))
             || variable.is_some_and(|found| {
-                matches!(&found[1], "NVST_TMP" | "TMPDIR")
+                matches!(&found[1], "NVST_TMP" | "NVST_PROJECT_TMP" | "TMPDIR")
                     || self.variables.iter().any(|v| *v == found[1])
             })
     }

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::run_flags::RunFlags;
-use crate::agent::Agent;
+use super::run_flags::{AgentFlags, RunFlags};
 use crate::config::{BaseUrl, Brand, BrowserConfig, Device};
 use crate::engine::Policy;
 use crate::error::{Error, Exit, Result};
@@ -104,9 +103,8 @@ pub struct VisualArgs {
     #[arg(long, value_name = "PROVIDER")]
     agent: String,
 
-    /// The model, handed to the provider
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    calls: AgentFlags,
 
     /// Compare with the commit where HEAD parted from this branch [default: main]
     #[arg(long, value_name = "BRANCH")]
@@ -128,7 +126,7 @@ impl VisualArgs {
     pub async fn run(self) -> Result<Exit> {
         let project = Project::open()?;
         let config = &project.config;
-        let agent = Agent::choose(&self.agent, self.model, &project)?;
+        let agent = self.calls.choose(&self.agent, &project)?;
         let serve = [&self.flags.serve, &config.visual.serve, &config.browser.serve]
             .into_iter()
             .find_map(Option::clone);

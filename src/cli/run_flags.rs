@@ -3,9 +3,12 @@
 use std::num::NonZeroU16;
 use std::path::Path;
 
-use crate::config::Target;
+use crate::agent::{Agent, Budget};
+use crate::config::{Dollars, Target};
 use crate::engine::Selection;
+use crate::error::Result;
 use crate::model::Shard;
+use crate::project::Project;
 
 #[derive(clap::Args)]
 pub struct RunFlags {
@@ -65,5 +68,31 @@ impl ReportFlags {
             |target: &&Target| self.report.iter().any(|flag| flag.format == target.format);
         let defaults = config.iter().filter(|target| !is_named(target));
         self.targets().into_iter().chain(defaults.map(|target| target.under(root))).collect()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AgentFlags {
+    /// The model, handed to the provider
+    #[arg(long)]
+    model: Option<String>,
+
+    /// Start no more than N agent calls; what needs more is not run, and nvst exits 3
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_calls: Option<u64>,
+
+    /// Start no agent call once the calls have cost this many US dollars
+    #[arg(long, value_name = "USD", allow_negative_numbers = true)]
+    max_cost: Option<Dollars>,
+}
+
+impl AgentFlags {
+    pub fn choose(self, name: &str, project: &Project) -> Result<Option<Agent>> {
+        let config = &project.config;
+        let budget = Budget {
+            calls: self.max_calls.or(config.max_calls),
+            cost: self.max_cost.or(config.max_cost),
+        };
+        Agent::choose(name, self.model, project)?.map(|agent| agent.with_budget(budget)).transpose()
     }
 }

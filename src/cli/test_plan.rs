@@ -1,10 +1,10 @@
 //! The flags of `nvst execute test-plan`.
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
-use super::run_flags::RunFlags;
-use crate::agent::{self, Agent};
+use super::run_flags::{AgentFlags, RunFlags};
+use crate::agent::{self};
 use crate::engine::Policy;
 use crate::error::{Error, Exit, Result};
 use crate::plan::{self, Proving, Reuse};
@@ -13,15 +13,28 @@ use crate::text::Timeout;
 
 const TIMEOUT: Timeout = Timeout::seconds(60);
 
+/// Flags that would keep a rerun of one test from simply running it.
+const NOT_FOR_RERUNS: [(&str, usize); 10] = [
+    ("--only", 1),
+    ("--shard", 1),
+    ("--report", 1),
+    ("--max-calls", 1),
+    ("--max-cost", 1),
+    ("--rerun-failed", 0),
+    ("--resume", 0),
+    ("--refresh-checks", 0),
+    ("--refresh-mutations", 0),
+    ("--prune-checks", 0),
+];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// claude, codex, gemini, copilot, opencode, cursor, a name from the config, or none
     #[arg(long, value_name = "PROVIDER")]
     agent: String,
 
-    /// The model, handed to the provider
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    calls: AgentFlags,
 
     /// Run this JSON or Markdown plan; no state file is needed
     #[arg(long, value_name = "FILE")]
@@ -54,6 +67,14 @@ pub struct Args {
     /// Ask the agent for new checks in place of the saved ones
     #[arg(long, conflicts_with = "replay")]
     refresh_checks: bool,
+
+    /// Remove the saved checks that belong to no test any more
+    #[arg(long)]
+    prune_checks: bool,
+
+    /// Let up to N neighbouring tests that need a check share one agent call [default: 1]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    batch: Option<NonZeroU16>,
 
     /// Also prove saved checks and your own commands: break the code in a copy, and see them fail
     #[arg(long)]
@@ -118,8 +139,7 @@ impl Args {
             reports: self.run.reports.or_config(&config.report, &project.root),
         };
         let options = plan::Options {
-            agent: Agent::choose(&self.agent, self.model, &project)?,
-            plan: self.plan,
+            agent: self.calls.choose(&self.agent, &project)?,
             selection: self.run.selection(),
             from: match (self.resume, self.rerun_failed) {
                 (true, _) => plan::From::Journal,
@@ -141,6 +161,8 @@ impl Args {
                 agent_timeout: self.agent_timeout.is_some(),
             },
             dry_run: self.dry_run,
+            prune_checks: self.prune_checks,
+            batch: self.batch.or(config.batch).map_or(1, |size| size.get().into()),
             terms,
             trust_agent: self.trust_agent,
             allow_changes: self.allow_changes,
@@ -149,7 +171,8 @@ impl Args {
                 ("--rerun-failed", 0),
                 ("--resume", 0),
             ]),
+            rerun_line: super::command_line_without(&NOT_FOR_RERUNS),
         };
-        plan::execute(&project, options).await
+        plan::execute(&project, plan::Inputs::open(&project, self.plan.as_ref())?, options).await
     }
 }

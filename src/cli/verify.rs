@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::run_flags::ReportFlags;
-use crate::agent::{self, Agent};
+use super::run_flags::{AgentFlags, ReportFlags};
+use crate::agent::{self};
 use crate::error::{Exit, Result};
 use crate::project::Project;
 use crate::text::Timeout;
@@ -15,9 +15,8 @@ pub struct Args {
     #[arg(long, value_name = "PROVIDER", default_value = agent::NONE)]
     agent: String,
 
-    /// The model, handed to the provider
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    calls: AgentFlags,
 
     /// Compare with the commit where HEAD parted from REF
     #[arg(long, value_name = "REF")]
@@ -96,7 +95,7 @@ impl Args {
         let mut project = Project::open()?;
         project.root = verify::find_root(&project.root).to_owned();
         let mut options = verify::Options {
-            agent: Agent::choose(&self.agent, self.model, &project)?,
+            agent: self.calls.choose(&self.agent, &project)?,
             base: self.base,
             files: self.files,
             rules: self.rules,

@@ -21,8 +21,7 @@ pub use proof::{ProofConfig, ViewChoice};
 pub use report::{Format, Target};
 pub use visual::VisualConfig;
 
-const FLAGS_ONLY: &str =
-    "agent trust-agent allow-changes only rerun-failed resume shard replay plan no-prove";
+const FLAGS_ONLY: &str = "agent trust-agent allow-changes only rerun-failed resume shard replay plan no-prove prune-checks";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -32,6 +31,9 @@ pub struct Config {
     pub retry_on_fail: Option<u32>,
     pub iterations: Option<NonZeroU32>,
     pub workers: Option<NonZeroU16>,
+    pub batch: Option<NonZeroU16>,
+    pub max_calls: Option<u64>,
+    pub max_cost: Option<Dollars>,
     pub model: Option<String>,
     #[serde(alias = "reports")]
     pub report: Vec<Target>,
@@ -51,6 +53,29 @@ pub struct AgentConfig {
     pub command: Vec<String>,
     /// Added after the provider's own arguments.
     pub args: Vec<String>,
+}
+
+/// An amount of US dollars.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Dollars(pub f64);
+
+impl TryFrom<f64> for Dollars {
+    type Error = &'static str;
+
+    fn try_from(amount: f64) -> Result<Self, Self::Error> {
+        (amount.is_finite() && amount >= 0.0)
+            .then_some(Self(amount))
+            .ok_or("give an amount in US dollars, such as 2.50")
+    }
+}
+
+impl std::str::FromStr for Dollars {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim_start_matches('$').parse().unwrap_or(f64::NAN).try_into()
+    }
 }
 
 impl Config {

@@ -208,6 +208,10 @@ impl<'a, E: Executor> Dispatcher<'a, E> {
                 self.run.emit(&Event::Notice { test: entry.test, text });
                 return true;
             }
+            Err(Fault::OverBudget(error)) => {
+                self.run.stop_at_end(error);
+                return false;
+            }
             Err(Fault::Fatal(error)) => {
                 self.run.stop(error);
                 return false;

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use crate::error::{Error, Exit, Result};
-use crate::model::{Attempt, Cost, Kind, NotRunReason, Results, RunId, Test, TestIndex, WorkerId};
+use crate::model::{
+    Attempt, ChangedCheck, Cost, Kind, NotRunReason, Results, RunId, Test, TestIndex, WorkerId,
+};
 use crate::text::{self, Millis, Timestamp};
 
 pub enum Event<'a> {
@@ -54,6 +56,7 @@ struct State {
     listeners: Vec<Box<dyn Listener>>,
     unsettled: BTreeSet<TestIndex>,
     stop: Option<Error>,
+    stop_at_end: Option<Error>,
 }
 
 impl Run {
@@ -61,7 +64,8 @@ impl Run {
     pub fn start(results: Results, listeners: Vec<Box<dyn Listener>>) -> Result<Self> {
         super::signals::listen()?;
         let earlier = results.summary.duration_ms;
-        let state = State { results, listeners, unsettled: BTreeSet::new(), stop: None };
+        let state =
+            State { results, listeners, unsettled: BTreeSet::new(), stop: None, stop_at_end: None };
         let run = Self { state: RefCell::new(state), started: Instant::now(), earlier };
         run.emit(&Event::RunStarted);
         Ok(run)
@@ -83,6 +87,15 @@ impl Run {
     /// Starts nothing more. The run ends with this error, unless a signal outranks it.
     pub fn stop(&self, error: Error) {
         self.state.borrow_mut().stop(error);
+    }
+
+    /// Lets the run go on, but makes it end with this error.
+    pub(super) fn stop_at_end(&self, error: Error) {
+        self.state.borrow_mut().stop_at_end.get_or_insert(error);
+    }
+
+    pub fn set_changed_checks(&self, checks: Vec<ChangedCheck>) {
+        self.state.borrow_mut().results.changed_checks = checks;
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -144,6 +157,7 @@ impl Run {
     fn close(self, judge: impl FnOnce(&Results) -> Exit) -> (Results, Result<Exit>) {
         let duration = self.elapsed();
         let mut state = self.state.into_inner();
+        state.stop_at_end.take().into_iter().for_each(|error| state.stop(error));
         let interrupted = state.stop.as_ref().is_some_and(is_signal);
         let results = &mut state.results;
         results.complete = state.unsettled.is_empty();

@@ -37,6 +37,8 @@ pub struct Document {
     pub name: String,
     path: PathBuf,
     text: String,
+    /// For a derived value, the lines of its tests.
+    lines: Vec<usize>,
 }
 
 impl Document {
@@ -75,12 +77,32 @@ impl Document {
                 });
             }
         };
-        Ok(Self { value, name, path: path.to_owned(), text })
+        Ok(Self { value, name, path: path.to_owned(), text, lines: Vec::new() })
     }
 
     /// A value that was made from the file at `path`, and so has no places in it.
     pub fn derived(path: &Path, value: Value) -> Self {
-        Self { value, name: text::path(path), path: path.to_owned(), text: String::new() }
+        Self {
+            value,
+            name: text::path(path),
+            path: path.to_owned(),
+            text: String::new(),
+            lines: Vec::new(),
+        }
+    }
+
+    pub fn with_lines(self, lines: Vec<usize>) -> Self {
+        Self { lines, ..self }
+    }
+
+    /// The line of each item of the list under `key`.
+    pub fn lines_of(&self, key: &str) -> Vec<usize> {
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
+        let tree = parsed.ok().and_then(|parsed| parsed.value);
+        match tree.as_ref().and_then(|tree| tree.as_object()?.get_array(key)) {
+            Some(list) => read::lines_at(&self.text, list.elements.iter().map(Ranged::start)),
+            None => self.lines.clone(),
+        }
     }
 
     /// An error about the value at a JSON pointer.

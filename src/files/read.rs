@@ -86,6 +86,16 @@ fn line_of(before: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', before).count() + 1
 }
 
+/// The line of each of these byte offsets, which are in order.
+pub fn lines_at(text: &str, offsets: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    let (mut from, mut line) = (0, 1);
+    let next = |offset: usize| {
+        line += line_of(&text.as_bytes()[std::mem::replace(&mut from, offset)..offset]) - 1;
+        line
+    };
+    offsets.into_iter().map(next).collect()
+}
+
 /// `name:line:column` of a byte offset.
 pub fn place(name: &str, text: &str, offset: usize) -> String {
     if text.is_empty() {

@@ -23,6 +23,10 @@ pub fn write<T>(path: &Path, work: impl FnOnce(&Connection) -> Result<T>) -> Res
         database.pragma_update(None, "application_id", APPLICATION)?;
         database.pragma_update(None, "user_version", VERSION)?;
     }
+    // An older nvst does not know this table, and can still share the file.
+    database.execute_batch(
+        "CREATE TABLE IF NOT EXISTS costs (run INTEGER PRIMARY KEY, calls INTEGER NOT NULL, tokens INTEGER, dollars REAL)",
+    )?;
     let result = work(&database)?;
     database.execute_batch("COMMIT")?;
     Ok(result)

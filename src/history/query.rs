@@ -98,19 +98,28 @@ pub struct RunRecord {
     pub not_run: u32,
     pub duration_ms: Millis,
     pub exit_code: Option<u8>,
+    /// These three are null where they were not recorded.
+    pub agent_calls: Option<i64>,
+    pub tokens: Option<i64>,
+    pub cost_usd: Option<f64>,
 }
 
 /// The `last` runs, or the last that tried the test `with`; the newest first.
 pub fn runs(database: &Connection, with: Option<&str>, last: usize) -> Result<Vec<RunRecord>> {
     let mut statement = database.prepare(
         "SELECT run_id, started_at, kind, plan, agent, passed, failed, not_run, duration_ms,
-             exit_code
+             exit_code, id
          FROM runs WHERE ?1 IS NULL OR EXISTS (
              SELECT 1 FROM attempts
              WHERE run = runs.id AND test IN (SELECT id FROM tests WHERE test_id = ?1))
          ORDER BY id DESC",
     )?;
+    let mut costs = database.prepare("SELECT calls, tokens, dollars FROM costs WHERE run = ?").ok();
     let rows = statement.query_map(params![with], |row| {
+        let run: i64 = row.get(10)?;
+        let cost =
+            costs.as_mut().and_then(|costs| costs.query_row([run], |cost| cost.try_into()).ok());
+        let (agent_calls, tokens, cost_usd) = cost.unwrap_or_default();
         Ok(RunRecord {
             run_id: row.get(0)?,
             started_at: row.get(1)?,
@@ -122,6 +131,9 @@ pub fn runs(database: &Connection, with: Option<&str>, last: usize) -> Result<Ve
             not_run: row.get(7)?,
             duration_ms: millis(row.get(8)?),
             exit_code: row.get(9)?,
+            agent_calls,
+            tokens,
+            cost_usd,
         })
     })?;
     Ok(rows.take(last).collect::<rusqlite::Result<_>>()?)

@@ -98,6 +98,15 @@ fn record(
         ],
         |row| row.get(0),
     )?;
+    let tokens =
+        summary.usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens) as i64);
+    let cost = params![
+        run,
+        summary.agent_calls as i64,
+        tokens,
+        summary.usage.and_then(|usage| usage.cost_usd)
+    ];
+    database.execute("INSERT OR REPLACE INTO costs VALUES (?, ?, ?, ?)", cost)?;
     let mut add_test = database.prepare(
         "INSERT INTO tests VALUES (NULL, ?1, ?2, ?3, ?4, ?5)
          ON CONFLICT DO UPDATE SET test_id = ?4, name = ?5 RETURNING id",

@@ -77,11 +77,11 @@ impl Row for TestRecord {
 }
 
 impl Row for RunRecord {
-    const TABLE: &str = "RUN,EXIT,PASSED,FAILED,NOT RUN,TIME,AGENT,KIND,PLAN";
-    const CSV: &str = "run_id,exit_code,passed,failed,not_run,duration,agent,kind,plan,started_at";
+    const TABLE: &str = "RUN,EXIT,PASSED,FAILED,NOT RUN,TIME,AGENT,KIND,PLAN,CALLS,TOKENS,COST";
+    const CSV: &str = "run_id,exit_code,passed,failed,not_run,duration,agent,kind,plan,started_at,agent_calls,tokens,cost_usd";
 
     fn table(&self) -> Vec<String> {
-        let exit = self.exit_code.map(|code| code.to_string()).unwrap_or_default();
+        let exit = blank_or(self.exit_code);
         cells![
             self.run_id,
             exit,
@@ -91,16 +91,23 @@ impl Row for RunRecord {
             self.duration_ms,
             self.agent,
             self.kind,
-            self.plan
+            self.plan,
+            blank_or(self.agent_calls),
+            blank_or(self.tokens),
+            blank_or(self.cost_usd.map(|cost| format!("{cost:.4}")))
         ]
     }
 
     fn csv(&self) -> Vec<String> {
         let mut cells = self.table();
         cells[5] = self.duration_ms.0.to_string();
-        cells.push(self.started_at.clone());
+        cells.insert(9, self.started_at.clone());
         cells
     }
+}
+
+fn blank_or(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 pub fn show(project: &Project, query: &Query) -> Result<Exit> {

@@ -149,6 +149,12 @@ pub struct Attempt {
     #[serde(default)]
     #[schemars(skip_serializing_if = "Option::is_none")]
     pub proof: Option<Box<Proof>>,
+    /// The saved check that this one replaces, if that failed just before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<String>,
+    /// The reviewer finds the check out of date.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub outdated: bool,
     /// Why it failed, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,

@@ -8,6 +8,7 @@ mod in_order;
 mod proof;
 mod requirement;
 mod results;
+mod review;
 
 pub use attempt::{Attempt, CheckSource, Cost, Evidence, Reason, Status, Usage};
 pub use difference::{Difference, Region, RegionKind};
@@ -18,4 +19,7 @@ pub use evidence::{
 pub use ids::{Iteration, Revision, RunId, Shard, TestId, TestIndex, WorkerId};
 pub use proof::{Proof, ProofCounts, ProofStatus, Trial, TrialOutcome, ViewKind};
 pub use requirement::{Coverage, Requirement};
-pub use results::{Kind, NotRun, NotRunReason, Results, SCHEMA_VERSION, Summary, Test, TestResult};
+pub use results::{
+    Kind, NotRun, NotRunReason, Place, Results, SCHEMA_VERSION, Summary, Test, TestResult,
+};
+pub use review::{ChangedCheck, ManualTest};

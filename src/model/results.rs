@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::is_zero;
 use super::{
-    Artifacts, Attempt, Checkpoint, Commits, Cost, Evidence, Iteration, PageError, Proof,
-    ProofCounts, Reason, Requirement, Revision, RunId, Shard, Status, TestId, TestIndex, Usage,
-    in_order,
+    Artifacts, Attempt, ChangedCheck, Checkpoint, Commits, Cost, Evidence, Iteration, ManualTest,
+    PageError, Proof, ProofCounts, Reason, Requirement, Revision, RunId, Shard, Status, TestId,
+    TestIndex, Usage, in_order,
 };
 use crate::error::Exit;
 use crate::text::{Millis, Timestamp, display_as_json};
@@ -31,12 +31,31 @@ pub struct Test {
     /// What history knows it by, where its id is only its position.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+}
+
+/// Where a test is written.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Place {
+    /// From the project root.
+    pub file: String,
+    pub line: usize,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
 }
 
 impl Test {
     pub fn new(index: TestIndex, id: TestId) -> Self {
-        let (description, requirements, suite, serial, identity) = Default::default();
-        Self { index, id, description, requirements, suite, serial, identity }
+        let (description, requirements, suite, serial, identity, expected, place) =
+            Default::default();
+        Self { index, id, description, requirements, suite, serial, identity, expected, place }
     }
 }
 
@@ -117,6 +136,14 @@ pub struct Results {
     /// Their statuses are set when the run ends.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<Requirement>,
+    /// The tests that their saved checks set aside. `summary.manual` counts them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub manual_tests: Vec<ManualTest>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_checks: Vec<ChangedCheck>,
+    /// The command that runs one test again, when `--only` and its id are added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_with: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -146,6 +173,10 @@ pub struct TestResult {
     pub test_index: TestIndex,
     pub id: TestId,
     pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
     pub command: Option<String>,
     pub exit_code: Option<i32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -203,6 +234,8 @@ impl TestResult {
             test_index: test.index,
             id: test.id.clone(),
             description: test.description.clone(),
+            expected: test.expected.clone(),
+            place: test.place.clone(),
             command: last.command.clone(),
             exit_code: last.exit_code,
             signal: last.signal,
@@ -223,6 +256,11 @@ impl TestResult {
             checkpoints: last.checkpoints.clone(),
             attempts: Vec::new(),
         }
+    }
+
+    /// The failing check that a refresh has replaced.
+    pub fn replaced(&self) -> Option<&str> {
+        self.attempts.last()?.replaced.as_deref()
     }
 
     /// What the test is about: its description, else its command.
@@ -256,6 +294,9 @@ impl Results {
             results: BTreeMap::new(),
             not_run: BTreeMap::new(),
             requirements: Vec::new(),
+            manual_tests: Vec::new(),
+            changed_checks: Vec::new(),
+            rerun_with: None,
         }
     }
 

@@ -2,15 +2,16 @@
 
 use std::cell::RefCell;
 
+use super::batch::Batches;
 use super::checks::{Checks, Grounds, Lesson, holds_secret};
 use super::prompt::Prompts;
+use super::saved::script::{self, Draft};
 use super::suites::{Play, SuiteChecks};
-use super::verdict::{self, AgentStep, CheckStep, Facts, Failure};
+use super::verdict::{self, AgentStep, CheckStep, Facts};
 use super::{Case, Options, Plan};
-use crate::agent::Answer;
-use crate::agent::{Access, Asked, Caller, Claim, Request, Said, answer};
+use crate::agent::{Access, Asked, Caller, Reply, Request, Said, answer};
 use crate::browser::Seat;
-use crate::check::{self, Author, Check, Ran, Shell};
+use crate::check::{Author, Check, Ran, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::error::{Error, Exit};
 use crate::model::{Attempt, CheckSource, Reason, Status, Trial};
@@ -29,6 +30,7 @@ pub struct PlanExecutor<'a> {
     pub folder: &'a RunFolder,
     pub shell: Shell,
     pub suites: SuiteChecks,
+    pub batches: Batches<'a>,
     pub views: Views,
     pub guard: &'a Guard,
     pub checks: RefCell<Checks<'a>>,
@@ -52,9 +54,20 @@ pub struct Progress<'a> {
     pub log: String,
     /// The check that ran last.
     pub ran: Option<Ran>,
+    /// The file that it was run from, if any.
+    pub script: Option<String>,
+    draft: Option<Draft>,
     pub grounds: Grounds,
     pub withdrawn: Vec<Trial>,
     pub saved_is_weak: bool,
+}
+
+impl Progress<'_> {
+    /// Records what the agent said.
+    pub fn hear(&mut self, notes: &str) {
+        let notes = text::head(&text::safe(notes), NOTES_BYTES).into_owned();
+        self.record.notes = Some(notes).filter(|notes| !notes.is_empty());
+    }
 }
 
 impl Executor for PlanExecutor<'_> {
@@ -63,7 +76,7 @@ impl Executor for PlanExecutor<'_> {
     async fn attempt(&self, slot: &mut Slot, turn: &Turn<'_>) -> Result<Outcome, Fault> {
         let (case, grounds) =
             (self.plan.case(turn.test), self.checks.borrow().grounds(turn.test.index));
-        let (facts, record, log, ran, withdrawn, saved_is_weak) = Default::default();
+        let (facts, record, log, ran, script, draft, withdrawn, saved_is_weak) = Default::default();
         let mut progress = Progress {
             turn,
             case,
@@ -72,6 +85,8 @@ impl Executor for PlanExecutor<'_> {
             record,
             log,
             ran,
+            script,
+            draft,
             grounds,
             withdrawn,
             saved_is_weak,
@@ -116,62 +131,38 @@ impl PlanExecutor<'_> {
         command: &str,
         source: CheckSource,
     ) -> Result<(), Fault> {
+        let reviewer = self.agent.as_ref().filter(|_| self.checks.borrow().is_reviewed(source));
+        reviewer.iter().try_for_each(|(caller, _)| caller.require_budget())?;
         self.run_check(progress, command, source).await?;
-        if let Some((caller, prompts)) = &self.agent
+        if let Some((caller, prompts)) = reviewer
             && let Some(ran) = &progress.ran
             && progress.facts.changes.is_empty()
-            && self.checks.borrow().is_reviewed(source)
         {
-            let prompt = prompts.review(progress.case, ran, self.agent_limit(progress.case));
+            let prompt =
+                prompts.review(&self.asking(progress.case), ran, self.agent_limit(progress.case));
             self.ask(progress, caller, &prompt, Access::Read).await?;
+            progress.record.outdated = source == CheckSource::Saved
+                && progress.facts.agent.answer().is_some_and(|answer| answer.outdated);
         }
         Ok(())
     }
 
-    async fn find_then_run(&self, progress: &mut Progress<'_>) -> Result<(), Fault> {
-        let Some((caller, prompts)) = &self.agent else { return Ok(()) };
-        let (case, turn) = (progress.case, progress.turn);
-        progress.grounds.mutations.retain(|each| self.applies(each));
-        progress.grounds.external = None;
-        let previous = turn.run.results().attempts(case.test.index).last().cloned();
-        let prompt = prompts.find(
-            case,
-            previous.or_else(|| self.rejection(case)).as_ref(),
-            &progress.grounds.mutations,
-            self.limits(case),
-        );
-        self.ask(progress, caller, &prompt, Access::Shell).await?;
-
-        let answer = progress.facts.agent.answer().filter(|answer| answer.claim != Claim::Blocked);
-        let Some(answer @ Answer { command: Some(command), .. }) = &answer.cloned() else {
-            return Ok(());
-        };
-        progress.record.command = Some(text::safe(command));
-        progress.record.source = Some(CheckSource::Agent);
-        self.take_mutations(progress, answer);
-        match self.screen(command) {
-            Err(refusal) => progress.facts.check = CheckStep::Refused(refusal),
-            Ok(command) if progress.facts.changes.is_empty() => {
-                turn.notice(&format!("new check: {command}"));
-                self.run_check(progress, &command, CheckSource::Agent).await?;
-            }
-            Ok(_) => {}
+    /// The file to run in place of `command`: its saved script, or a draft of one.
+    fn script_for(
+        &self,
+        progress: &mut Progress<'_>,
+        command: &str,
+    ) -> Result<Option<String>, Error> {
+        let saved = self.checks.borrow().saved.get(progress.case.test.index).cloned();
+        let is_saved = saved.as_ref().is_some_and(|check| check.text() == Some(command));
+        match saved.and_then(|check| check.script).filter(|_| is_saved) {
+            Some(script) if script.is_runnable => return Ok(Some(script.path)),
+            None if is_saved || !script::is_needed(command) => return Ok(None),
+            _ => {}
         }
-        Ok(())
-    }
-
-    /// An agent's command as it will be run, or why it will not be.
-    pub(super) fn screen(&self, command: &str) -> Result<String, Failure> {
-        let command = check::portable(command, &self.views.root, &self.views.top)?;
-        check::refusal(&command, &self.project.root).map_or(Ok(command), Err)
-    }
-
-    /// The veto on a test's saved check, as the failed attempt that it was.
-    fn rejection(&self, case: &Case) -> Option<Attempt> {
-        let saved = self.checks.borrow().saved.get(case.test.index)?.clone();
-        let veto =
-            Attempt::failed(Reason::AgentRejected, "this saved check was vetoed, or found weak");
-        Some(Attempt { command: saved.command, notes: Some(saved.rejected?), ..veto })
+        let draft =
+            Draft::new(&self.project.root, &self.plan.source(progress.case).shelf, command)?;
+        Ok(Some(progress.draft.insert(draft).path.clone()))
     }
 
     pub(super) async fn run_check(
@@ -183,9 +174,11 @@ impl PlanExecutor<'_> {
         let by_agent = source != CheckSource::Plan;
         let author = if by_agent { Author::Agent } else { Author::User };
         let environment = progress.turn.environment();
-        let Progress { case, turn, slot: Slot { worker, seat, .. }, record, .. } = progress;
+        progress.script = if by_agent { self.script_for(progress, command)? } else { None };
+        let Progress { case, turn, slot: Slot { worker, seat, .. }, record, script, .. } = progress;
         let check = Check {
             author,
+            script: script.as_deref(),
             env: &environment,
             ..Check::new(command, &self.project.root, self.check_limit(case))
         };
@@ -234,11 +227,26 @@ impl PlanExecutor<'_> {
         prompt: &str,
         access: Access,
     ) -> Result<Said, Fault> {
-        let (turn, timeout) = (progress.turn, self.agent_limit(progress.case));
+        let about = (&[progress.case][..], self.agent_limit(progress.case));
+        Ok(self.call_about(progress, caller, prompt, access, about).await?.said)
+    }
+
+    /// As [`Self::call`], for a call about these tests that has this limit.
+    pub(super) async fn call_about(
+        &self,
+        progress: &mut Progress<'_>,
+        caller: &Caller<'_>,
+        prompt: &str,
+        access: Access,
+        (cases, timeout): (&[&Case], Timeout),
+    ) -> Result<Reply, Fault> {
+        let (turn, ids) =
+            (progress.turn, Vec::from_iter(cases.iter().map(|case| &*case.test.id.0)));
         let request = Request {
-            environment: &turn.environment(),
+            environment: &[&turn.environment()[..], &[("NVST_TEST_IDS", ids.join("\n").into())]]
+                .concat(),
             run: Some(turn.run),
-            will_retry: !turn.last_in_pass,
+            will_retry: !turn.last_in_pass || cases.len() > 1,
             ..Request::new(&turn.test.id.0, prompt, access, timeout)
         };
         let Asked { reply, changes } = caller.ask(&mut progress.slot.worker, &request).await?;
@@ -246,7 +254,7 @@ impl PlanExecutor<'_> {
         let reply = reply?;
         reply.record(&mut progress.record);
         progress.log += &reply.log;
-        Ok(reply.said)
+        Ok(reply)
     }
 
     /// Calls the agent for an answer that bears on the verdict.
@@ -259,7 +267,6 @@ impl PlanExecutor<'_> {
     ) -> Result<(), Fault> {
         let (said, timeout) =
             (self.call(progress, caller, prompt, access).await?, self.agent_limit(progress.case));
-        let record = &mut progress.record;
         progress.facts.agent = match said {
             Said::TimedOut => AgentStep::TimedOut(timeout),
             Said::Broke(said) => AgentStep::Broke(said),
@@ -271,8 +278,7 @@ impl PlanExecutor<'_> {
                     Some(answer) => answer.notes.as_deref().unwrap_or_default(),
                     None => message.trim(),
                 };
-                let notes = text::head(&text::safe(notes), NOTES_BYTES).into_owned();
-                record.notes = Some(notes).filter(|notes| !notes.is_empty());
+                progress.hear(notes);
                 match answer::syntax_error(message)
                     .filter(|_| answer.is_none() && access != Access::Read)
                 {
@@ -294,7 +300,12 @@ impl PlanExecutor<'_> {
                 record.output = record.output.map(|output| text::tail(&output, 8, 600).to_owned());
             }
             Err((reason, mut message)) => {
-                if record.source == Some(CheckSource::Saved)
+                if record.outdated {
+                    message += "\nThe agent finds the saved check out of date.";
+                } else if reason == Reason::Blocked {
+                    let how = self.checks.borrow().saved.how_to_set_aside(case);
+                    message += &format!("\nTo set the test aside as manual, {how}");
+                } else if record.source == Some(CheckSource::Saved)
                     && matches!(record.exit_code, Some(126 | 127))
                 {
                     message += "\nIf the saved check is out of date, --refresh-checks replaces it.";
@@ -303,6 +314,10 @@ impl PlanExecutor<'_> {
                         "\nIts saved check was rejected: {}",
                         veto.notes.unwrap_or_default()
                     );
+                } else if reason == Reason::NoCheck
+                    && self.checks.borrow().saved.before_rewording(case).is_some()
+                {
+                    message += "\nIts check from before it was reworded is kept, but not used.";
                 } else if reason == Reason::NoCheck && case.guessed_prose {
                     let text = serde_json::json!(case.test.description);
                     message +=
@@ -313,10 +328,10 @@ impl PlanExecutor<'_> {
         }
         let mut stop = self.reason_to_stop(&facts);
         if case.command.is_none() || record.proof.is_some() {
-            let (path, known) = (
-                self.checks.borrow().saved.path.clone(),
-                self.checks.borrow().grounds(case.test.index),
-            );
+            let known = self.checks.borrow().grounds(case.test.index);
+            let is_learning = record.agent_calls > 0 || record.source == Some(CheckSource::Agent);
+            let paths =
+                if is_learning { self.checks.borrow().saved.files_of(case) } else { Vec::new() };
             grounds.mutations.retain(|each| known.mutations.contains(each) || self.applies(each));
             let ran = ran.as_ref().map(|ran| &*ran.command);
             if record.source == Some(CheckSource::Agent) && ran.is_some_and(holds_secret) {
@@ -328,7 +343,7 @@ impl PlanExecutor<'_> {
             }
             let lesson = Lesson { ran, grounds, saved_is_weak, attempt: &record, facts: &facts };
             let learn = || self.checks.borrow_mut().learn(case, lesson);
-            if let Err(error) = self.guard.own_write(&path, learn).await {
+            if let Err(error) = self.guard.own_write(&paths, learn).await {
                 stop = Some(Error { exit: Exit::Blocked, ..error });
             }
         }

@@ -94,6 +94,11 @@ impl<'a> Checks<'a> {
         self.saved.get(test).map(of).unwrap_or_default()
     }
 
+    /// The saved check that a refresh is about to replace.
+    pub fn to_replace(&self, case: &Case) -> Option<String> {
+        self.saved.usable(case.test.index).filter(|_| self.known(case).is_none()).map(Into::into)
+    }
+
     pub fn is_reviewed(&self, source: CheckSource) -> bool {
         self.reuse != Reuse::Replay || source == CheckSource::Agent
     }
@@ -128,9 +133,8 @@ impl<'a> Checks<'a> {
         // A weak check is kept only for its mutations, and never in place of a good one.
         if is_new && (agrees || (is_weak && saved.is_none())) {
             self.fresh.extend(agrees.then_some(index));
-            return self.saved.store(case, |check| {
-                (check.command, check.rejected) =
-                    (Some(command.into()), is_weak.then(|| WEAK.into()));
+            return self.saved.store(case, Some(command), |check| {
+                check.rejected = is_weak.then(|| WEAK.into());
                 set_grounds(check);
             });
         }
@@ -153,7 +157,7 @@ impl<'a> Checks<'a> {
         if objection.is_none() && !has_new_grounds {
             return Ok(());
         }
-        self.saved.store(case, |check| {
+        self.saved.store(case, None, |check| {
             check.rejected = objection.map(Into::into).or(check.rejected.take());
             if has_new_grounds {
                 set_grounds(check);

@@ -1,15 +1,17 @@
 //! `--dry-run`: says how each test would run.
 
+use super::batch::Batches;
 use super::checks::Checks;
 use super::{Options, Plan, Proving};
 use crate::model::{CheckSource, Test};
 use crate::{console, text};
 
 pub fn list(plan: &Plan, tests: &[&Test], checks: &Checks<'_>, options: &Options) {
-    let mut calls = 0;
+    let (batches, mut calls) =
+        (Batches::new(plan, tests, checks, options.batch, Default::default()), 0);
     for case in tests.iter().map(|test| plan.case(test)) {
         let asks = options.agent.is_some() && checks.needs_agent(case);
-        calls += usize::from(asks);
+        calls += usize::from(asks && !batches.follows(case.test.index));
         let (how, what) = match checks.known(case) {
             Some((command, CheckSource::Plan)) => ("command", command),
             Some((command, _)) => ("saved check", command),

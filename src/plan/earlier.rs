@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::files::read;
 use crate::history::{Journal, read_results};
 use crate::model::{NotRunReason, Reason, Results, Shard, TestIndex};
-use crate::project::{Change, RunFolder, Snapshot, Store, snapshot};
+use crate::project::{CHECKS_FOLDER, Change, RunFolder, Snapshot, Store, snapshot};
 use crate::text::{self, Timeout};
 
 const START: &str = "start.json";
@@ -92,7 +92,11 @@ impl Start {
 
     /// A pass is never carried over changed code.
     pub fn require_same_files(&self, now: &Snapshot, root: &Path) -> Result<()> {
-        let changes = now.changes_since_stored(&self.files, root);
+        let mut changes = now.changes_since_stored(&self.files, root);
+        // The run saves checks itself. Those of the tests that have passed are compared apart.
+        changes.retain(|change| {
+            change.path().is_none_or(|path| !Path::new(path).starts_with(CHECKS_FOLDER))
+        });
         if changes.is_empty() {
             return Ok(());
         }
@@ -179,6 +183,7 @@ pub fn resumable(
     let ran = results.results.values().map(|result| (result.test_index, &result.id));
     let mut listed: Vec<_> =
         ran.chain(results.not_run.values().map(|test| (test.test_index, &test.id))).collect();
+    listed.extend(results.manual_tests.iter().map(|test| (test.test_index, &test.id)));
     listed.sort();
     if !listed.into_iter().eq(plan.cases.iter().map(|case| (case.test.index, &case.test.id))) {
         return Err(refusal(&format!("the journal of run {} is damaged", last.run_id)));
@@ -188,10 +193,7 @@ pub fn resumable(
         let now = saved.get(result.test_index).filter(|_| !is_own);
         if now.is_some_and(|check| {
             check.rejected.is_some()
-                || check
-                    .command
-                    .as_deref()
-                    .is_some_and(|command| Some(text::safe(command)) != result.command)
+                || check.text().is_some_and(|command| Some(text::safe(command)) != result.command)
         }) {
             return Err(refusal(&format!(
                 "the saved check of {} has changed since it passed",

@@ -2,170 +2,63 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::rc::Rc;
-use std::time::Duration;
 
 use super::attempt::PlanExecutor;
+use super::batch::{self, Batches};
 use super::checks::Checks;
-use super::earlier::{self, Given, Outstanding, Start, Terms};
+use super::earlier::{self, Outstanding, Start};
 use super::handoff::{Handoff, StateKeeper};
 use super::prompt::Prompts;
 use super::saved::SavedChecks;
 use super::suites::SuiteChecks;
-use super::{
-    CHECKS, Case, HANDOFF, MARKDOWN, PLAN, PRD, Plan, Proving, RESULTS, dry_run, formats,
-    requirements,
-};
-use crate::agent::{self, Agent, Caller};
+use super::{Case, From, HANDOFF, Inputs, Options, Proving, Reuse, dry_run, requirements};
+use crate::agent::{self, Caller};
 use crate::check::Shell;
-use crate::engine::{self, Listener, Selection, signals};
+use crate::engine::{self, Listener, Run, signals};
 use crate::error::{Exit, Result};
 use crate::history::read_results;
-use crate::model::{Iteration, Kind, NotRunReason, Reason, Results, RunId, Shard, Test};
-use crate::project::{Camera, Guard, Project, RunFolder, Scope, State, Store, git};
-use crate::report::ResultsFile;
+use crate::model::{ManualTest, NotRunReason, Reason, Results, RunId, Shard, Test};
+use crate::project::{CHECKS_FOLDER, Camera, Guard, Project, RunFolder, Scope, Store, git};
+use crate::report::{ResultsFile, words};
 use crate::run::{self, Outputs};
-use crate::text::Timeout;
 use crate::view::{self, Views};
 use crate::{console, files, text};
 
-pub struct Options {
-    pub agent: Option<Agent>,
-    pub plan: Option<PathBuf>,
-    pub selection: Selection,
-    pub from: From,
-    pub reuse: Reuse,
-    pub terms: Terms,
-    pub given: Given,
-    pub trust_agent: bool,
-    pub allow_changes: bool,
-    pub dry_run: bool,
-    /// This command without its selection, for hints on how to go on.
-    pub command_line: String,
-}
-
-impl Options {
-    /// The command line, with a longer limit for the agent.
-    pub fn with_more_time(&self) -> String {
-        let limit = self.terms.agent_timeout.unwrap_or(self.terms.timeout);
-        let longer = Timeout((limit.0 * 2).max(Duration::from_secs(600)));
-        let rest =
-            text::pattern!(r" --agent-timeout[ =]('[^']*'|\S+)").replace(&self.command_line, "");
-        format!("{rest} --agent-timeout {longer}")
-    }
-}
-
-/// What the run takes from the last one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum From {
-    Scratch,
-    Failures,
-    Journal,
-}
-
-/// What is done with a test that has a command or a saved check.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reuse {
-    /// It runs, and the agent reviews the result.
-    Review,
-    /// It runs with no agent call.
-    Replay,
-    /// The agent is asked for a new check in place of a saved one.
-    Refresh,
-}
-
-/// The inputs of a run, all valid.
-pub struct Inputs {
-    pub iteration: Iteration,
-    pub plan: Rc<Plan>,
-}
-
-impl Inputs {
-    pub fn open(project: &Project, plan: Option<&PathBuf>) -> Result<Self> {
-        let (iteration, path) = match plan {
-            Some(path) => (Iteration::in_file_name(path).unwrap_or_default(), files::resolve(path)),
-            None => {
-                let state = State::load(&project.state_file())?;
-                state.require_approved_plan()?;
-                (state.iteration, project.flow_file(state.iteration, PLAN))
-            }
-        };
-        Ok(Self { iteration, plan: formats::load(&path, &project.root)?.into() })
-    }
-
-    pub fn saved_checks(&self, project: &Project) -> Result<SavedChecks<'_>> {
-        let file = |name| project.flow_file(self.iteration, name);
-        let is_own = [PLAN, MARKDOWN]
-            .map(|name| files::resolve(&file(name)))
-            .contains(&files::resolve(&self.plan.path));
-        SavedChecks::load(
-            file(CHECKS),
-            &self.plan,
-            (!is_own).then(|| project.relative(&self.plan.path)),
-        )
-    }
-}
-
-pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
-    let inputs = Inputs::open(project, options.plan.as_ref())?;
+pub async fn execute(project: &Project, inputs: Inputs, mut options: Options) -> Result<Exit> {
     if options.from == From::Journal {
-        let last = project.flow_file(inputs.iteration, RESULTS);
-        options.terms.inherit(&Store::of(project), &last, options.given)?;
+        options.terms.inherit(&Store::of(project), &inputs.results_file, options.given)?;
     }
     let (options, outputs) = (&options, Outputs::new(project, &options.terms.reports));
-    let job = Job { project, options, inputs: &inputs, store: Store::of(project), outputs };
-    let mut checks = Checks::new(inputs.saved_checks(project)?, options.reuse);
-    let prompts =
-        options.agent.as_ref().map(|_| Prompts::load(project, &inputs.plan)).transpose()?;
+    let saved = SavedChecks::load(project, &inputs.plan, options.reuse == Reuse::Refresh)?;
+    let manual = saved.manual_tests();
+    let job = Job { project, options, inputs: &inputs, store: Store::of(project), outputs, manual };
+    let mut checks = Checks::new(saved, options.reuse);
+    let prompts = options.agent.as_ref().map(|_| Prompts::load(project)).transpose()?;
     let mut suites = SuiteChecks::load(project, &inputs.plan)?;
-    let mut tests = options.selection.apply(&inputs.plan.tests())?;
+    let tests = options.selection.apply(&inputs.plan.tests())?;
 
-    let lock = || job.store.lock(&format!("it_{}", inputs.iteration), "this plan");
+    let lock = || job.store.lock(&inputs.lock, "this plan");
     let _lock = (!options.dry_run).then(lock).transpose()?;
     let mut camera = Camera::new(job.scope(&suites)).await?;
-    let last = |flag| earlier::last_results(&job.file(RESULTS), flag, options.selection.shard);
-    let mut resumed = None;
-    let mut outstanding = Outstanding::new();
-    if options.from == From::Scratch && tests.len() < inputs.plan.cases.len() {
-        // The results file is about to be replaced, and its failures must not be forgotten.
-        let last = read_results(&job.file(RESULTS)).ok().flatten();
-        let last = last.filter(|last| last.plan == project.relative(&inputs.plan.path));
-        let carried = last.map(|last| earlier::outstanding(&job.store, last, &inputs.plan));
-        outstanding = carried.transpose()?.unwrap_or_default();
-    } else if options.from == From::Failures {
-        outstanding = earlier::outstanding(&job.store, last("--rerun-failed")?, &inputs.plan)?;
-        tests.retain(|test| outstanding.contains_key(&test.index));
-        checks.keep_failed(&outstanding);
-        if tests.is_empty() {
-            console::say("Nothing to rerun: no test of the last run failed or was cut off.");
-            return Ok(Exit::Passed);
-        }
-    } else if options.from == From::Journal {
-        let (results, start) =
-            earlier::resumable(&job.store, &last("--resume")?, &checks.saved, &inputs.plan)?;
-        tests = inputs.plan.tests();
-        start.require_same_files(&camera.take().await?, &project.root)?;
-        tests.retain(|test| {
-            let left_out = results
-                .not_run
-                .get(&test.index)
-                .is_some_and(|t| t.reason == NotRunReason::NotSelected);
-            !left_out
-                && !results.attempts(test.index).last().is_some_and(|last| last.status.is_pass())
-        });
-        checks.remember(&results);
-        resumed = Some(results);
-    }
+    let Some(Chosen { tests, outstanding, resumed }) =
+        job.choose(tests, &mut checks, &mut camera).await?
+    else {
+        console::say("Nothing to rerun: no test of the last run failed or was cut off.");
+        return Ok(Exit::Passed);
+    };
     if options.dry_run {
         dry_run::list(&inputs.plan, &tests, &checks, options);
         return Ok(Exit::Passed);
     }
     let agent = options.agent.as_ref().zip(prompts);
     let needs_agent = |test: &&Test| checks.needs_agent(inputs.plan.case(test));
-    let agent = agent
+    let mut agent = agent
         .filter(|_| options.terms.proving >= Proving::Everything || tests.iter().any(needs_agent));
-    if let Some((agent, _)) = &agent {
+    if let Some((agent, prompts)) = &mut agent {
         agent.locate()?;
+        if tests.iter().any(|test| checks.known(inputs.plan.case(test)).is_none()) {
+            prompts.add_hints(project, &inputs.plan, &checks.saved).await;
+        }
     }
 
     suites.prepare(project, &tests)?;
@@ -174,7 +67,7 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     let folder = job.store.open_run(results.run_id.clone())?;
     view::sweep(&folder);
     let listeners = job.listeners(results.shard);
-    folder.announce(vec![job.file(CHECKS), project.state_file()])?;
+    folder.announce(job.own_files())?;
     let run = run::open(&folder, &job.outputs, results, &inputs.plan.tests(), listeners)?;
     let set_up = async {
         if options.from != From::Journal {
@@ -188,7 +81,11 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
     let watches =
         agent.is_some() || tests.iter().any(|test| checks.saved.usable(test.index).is_some());
     let guard = Guard::new(camera, &folder.id, watches && !options.allow_changes);
+    let batches =
+        Batches::new(&inputs.plan, &tests, &checks, options.batch, batch::stored_answers(&folder));
+    let tests = batches.order(tests, options.terms.policy.workers);
     let executor = PlanExecutor {
+        batches,
         project,
         plan: &inputs.plan,
         options,
@@ -201,13 +98,11 @@ pub async fn execute(project: &Project, mut options: Options) -> Result<Exit> {
         views: Views::of(project),
     };
     engine::dispatch(&run, &executor, &tests, options.terms.policy).await;
-    if !run.is_stopped()
-        && let Err(error) = executor.checks.borrow().saved.tidy()
-    {
+    let checks = executor.checks.into_inner();
+    if let Err(error) = job.close_checks(&checks.saved, &run).await {
         run.stop(error);
     }
     let (results, exit) = run.finish(options.terms.fail_on_flaky);
-    let checks = executor.checks.borrow();
     let has_check = |test: &&Test| {
         inputs.plan.case(test).command.is_some() || checks.saved.usable(test.index).is_some()
     };
@@ -220,17 +115,100 @@ struct Job<'a> {
     inputs: &'a Inputs,
     store: Store,
     outputs: Outputs,
+    /// The tests that are set aside, in order.
+    manual: Vec<ManualTest>,
 }
 
-impl Job<'_> {
-    fn file(&self, name: &str) -> PathBuf {
-        self.project.flow_file(self.inputs.iteration, name)
+/// The tests to run, and what is taken over from the last run.
+struct Chosen<'a> {
+    tests: Vec<&'a Test>,
+    outstanding: Outstanding,
+    resumed: Option<Results>,
+}
+
+impl<'a> Job<'a> {
+    /// The project's files that the run writes.
+    fn own_files(&self) -> Vec<PathBuf> {
+        let shelves = self.inputs.plan.sources.iter().map(|source| source.shelf.file.clone());
+        let folder = self.project.root.join(CHECKS_FOLDER);
+        shelves
+            .filter(|file| !file.starts_with(&folder))
+            .chain([folder.clone(), self.project.state_file()])
+            .collect()
+    }
+
+    fn is_automated(&self, test: &Test) -> bool {
+        self.manual.binary_search_by_key(&test.index, |test| test.test_index).is_err()
+    }
+
+    /// Narrows the `selected` tests by what the last run did. Returns `None` if it left none.
+    async fn choose(
+        &self,
+        selected: Vec<&'a Test>,
+        checks: &mut Checks<'_>,
+        camera: &mut Camera,
+    ) -> Result<Option<Chosen<'a>>> {
+        let Inputs { plan, name, results_file, .. } = self.inputs;
+        let last = |flag| earlier::last_results(results_file, flag, self.options.selection.shard);
+        let (mut tests, mut outstanding, mut resumed) = (selected, Outstanding::new(), None);
+        match self.options.from {
+            From::Scratch if tests.len() == plan.cases.len() => {}
+            // The results file is about to be replaced, and its failures must not be forgotten.
+            From::Scratch => {
+                if let Some(last) =
+                    read_results(results_file).ok().flatten().filter(|last| last.plan == *name)
+                {
+                    outstanding = earlier::outstanding(&self.store, last, plan)?;
+                }
+            }
+            From::Failures => {
+                outstanding = earlier::outstanding(&self.store, last("--rerun-failed")?, plan)?;
+                tests.retain(|test| outstanding.contains_key(&test.index));
+                checks.keep_failed(&outstanding);
+            }
+            From::Journal => {
+                let (results, start) =
+                    earlier::resumable(&self.store, &last("--resume")?, &checks.saved, plan)?;
+                start.require_same_files(&camera.take().await?, &self.project.root)?;
+                let is_left = |test: &&Test| match results.not_run.get(&test.index) {
+                    Some(waiting) => waiting.reason != NotRunReason::NotSelected,
+                    None => results
+                        .attempts(test.index)
+                        .last()
+                        .is_some_and(|last| !last.status.is_pass()),
+                };
+                tests = plan.tests().into_iter().filter(is_left).collect();
+                checks.remember(&results);
+                resumed = Some(results);
+            }
+        }
+        if resumed.is_none() {
+            tests.retain(|test| self.is_automated(test));
+        }
+        let is_done = tests.is_empty() && self.options.from == From::Failures;
+        Ok((!is_done).then_some(Chosen { tests, outstanding, resumed }))
+    }
+
+    /// Prunes the saved checks if that was asked for, and lists those that a reviewer should see.
+    async fn close_checks(&self, saved: &SavedChecks<'_>, run: &Run) -> Result<()> {
+        if self.options.prune_checks && !run.is_stopped() {
+            console::say(format_args!("Removed {}.", text::count(saved.prune()?, "unused check")));
+        }
+        run.set_changed_checks(signals::or_interrupted(saved.changed()).await.unwrap_or_default());
+        Ok(())
     }
 
     fn scope(&self, suites: &SuiteChecks) -> Scope {
-        let plan = files::resolve(&self.inputs.plan.path);
-        let mut always = vec![plan, self.project.config_file(), self.file(CHECKS)];
-        always.extend(Prompts::files(self.project).into_iter().chain(suites.files()));
+        let sources = self.inputs.plan.sources.iter();
+        let mut always: Vec<_> = sources
+            .flat_map(|source| [files::resolve(&source.path), source.shelf.file.clone()])
+            .collect();
+        always.extend(
+            Prompts::files(self.project)
+                .into_iter()
+                .chain(suites.files())
+                .chain([self.project.config_file()]),
+        );
         Scope { root: self.project.root.clone(), always, never: self.outputs.paths() }
     }
 
@@ -241,22 +219,26 @@ impl Job<'_> {
         tests: &[&Test],
         outstanding: Outstanding,
     ) -> Result<Results> {
-        let Inputs { iteration, plan } = self.inputs;
+        let Inputs { kind, name, iteration, plan, prd, .. } = self.inputs;
         let agent = agent::name_of(self.options.agent.as_ref());
         if let Some(results) = resumed {
             return Ok(Results { agent, ..results });
         }
-        let name = self.project.relative(&plan.path);
         let mut results = Results {
             iteration: *iteration,
             agent,
             shard: self.options.selection.shard,
             commit: git::head_of_shard(&self.project.root, self.options.selection.shard).await?,
-            requirements: requirements::list(plan, &self.file(PRD)),
-            ..Results::new(Kind::TestPlan, RunId::new(), name, plan.hash())
+            requirements: requirements::list(plan, prd, &self.manual),
+            manual_tests: self.manual.clone(),
+            rerun_with: Some(text::safe(&self.options.rerun_line)),
+            ..Results::new(*kind, RunId::new(), name.clone(), plan.hash())
         };
-        results.summary.manual = plan.manual.len();
-        results.enrol(&plan.tests(), tests);
+        results.summary.manual = plan.manual.len() + self.manual.len();
+        results.enrol(
+            &Vec::from_iter(plan.tests().into_iter().filter(|test| self.is_automated(test))),
+            tests,
+        );
         for (test, failed_check) in outstanding {
             let entry = results.not_run.entry(test);
             entry.and_modify(|test| {
@@ -268,20 +250,21 @@ impl Job<'_> {
     }
 
     fn listeners(&self, shard: Option<Shard>) -> Vec<Box<dyn Listener>> {
-        let handoff = Handoff { path: self.file(HANDOFF), plan: self.inputs.plan.clone() };
+        let handoff = Handoff {
+            path: self.project.flow_file(self.inputs.iteration, HANDOFF),
+            plan: self.inputs.plan.clone(),
+        };
         let mut own: Vec<Box<dyn Listener>> = vec![Box::new(handoff)];
-        if self.options.plan.is_none() && shard.is_none() {
+        if self.inputs.is_current && shard.is_none() {
             own.push(Box::new(StateKeeper(self.project.state_file())));
         }
-        own.push(Box::new(ResultsFile::new(self.file(RESULTS))));
+        own.push(Box::new(ResultsFile::new(self.inputs.results_file.clone())));
         own
     }
 
     async fn save_start(&self, camera: &mut Camera, folder: &RunFolder) -> Result<()> {
         let mut files = camera.take().await?;
-        for ours in
-            self.outputs.paths().into_iter().chain([self.project.state_file(), self.file(CHECKS)])
-        {
+        for ours in self.outputs.paths().into_iter().chain(self.own_files()) {
             files.ignore(self.project.relative(&ours));
         }
         let tests = self.inputs.plan.cases.iter().map(Case::hash).collect();
@@ -291,7 +274,18 @@ impl Job<'_> {
     /// Names the next useful command.
     fn suggest(&self, results: &Results, can_replay: bool, exit: Result<Exit>) -> Result<Exit> {
         let again = text::safe(&self.options.command_line);
+        let outdated = results
+            .results
+            .values()
+            .filter(|test| test.attempts.last().is_some_and(|last| last.outdated));
+        let refreshes =
+            Vec::from_iter(outdated.filter_map(|test| words::rerun(results, test)).take(5));
         match exit {
+            Ok(_) if !refreshes.is_empty() => {
+                refreshes
+                    .iter()
+                    .for_each(|rerun| console::say(format_args!("Next: {rerun} --refresh-checks")));
+            }
             Err(error) if error.hint.is_none() && !results.complete => {
                 return Err(error.hint(format!("Go on with: {again} --resume")));
             }

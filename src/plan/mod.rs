@@ -2,12 +2,16 @@
 
 mod approve;
 mod attempt;
+mod batch;
 mod checks;
 mod dry_run;
 mod earlier;
 mod execute;
+mod finding;
 mod formats;
 mod handoff;
+mod inputs;
+mod options;
 mod prompt;
 mod proving;
 mod requirements;
@@ -15,13 +19,16 @@ pub mod saved;
 mod suites;
 mod verdict;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use crate::model::Test;
 use crate::text::{self, Timeout};
 pub use approve::approve;
 pub use earlier::{Given, Terms};
-pub use execute::{From, Inputs, Options, Reuse, execute};
+pub use execute::execute;
+pub use inputs::Inputs;
+pub use options::{From, Options, Reuse};
 pub use prompt::{SKILL, SKILL_NAME};
 pub use proving::Proving;
 
@@ -34,21 +41,40 @@ const RESULTS: &str = "test-results.json";
 const HANDOFF: &str = "test-execution-results.json";
 
 pub struct Plan {
-    pub path: PathBuf,
+    /// The files that the tests come from. A test plan has one.
+    pub sources: Vec<Source>,
     /// In order: `cases[n]` has the index `n + 1`.
     pub cases: Vec<Case>,
-    /// It may not be the whole plan as approved, so checks that fit none of its tests are kept.
+    /// The requirements of each manual test.
+    pub manual: Vec<Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Source {
+    pub path: PathBuf,
+    pub shelf: Shelf,
+    /// It may lack some of the tests whose checks are on its shelf, so none are pruned.
     pub is_draft: bool,
     pub scope: Vec<String>,
     pub environment: Vec<String>,
-    /// The requirements of each manual test.
-    pub manual: Vec<Vec<String>>,
+    /// What each requirement says, by its id in capitals.
+    pub requirements: HashMap<String, String>,
+}
+
+/// Where a source's checks are saved.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shelf {
+    pub file: PathBuf,
+    /// How entries name their plan. Plans run with `--plan` can share an iteration, and so a file.
+    pub plan: Option<String>,
 }
 
 /// An entry of `automatedTests`. It has a command, a description, or both.
 pub struct Case {
     /// The test as outputs show it, with secrets masked.
     pub test: Test,
+    /// Its place in the plan's `sources`.
+    pub source: usize,
     /// This and the fields below are as the plan has them, unmasked.
     pub description: Option<String>,
     pub command: Option<String>,
@@ -82,11 +108,18 @@ impl Plan {
         &self.cases[test.index.0 - 1]
     }
 
+    pub fn source(&self, case: &Case) -> &Source {
+        &self.sources[case.source]
+    }
+
     /// A hash of what the plan means, so that line endings and layout do not change it.
     pub fn hash(&self) -> String {
         let cases =
             self.cases.iter().map(|c| (c.hash(), &c.test.requirements, c.test.serial, c.timeout));
-        let meaning = (cases.collect::<Vec<_>>(), &self.scope, &self.environment);
+        let scope = Vec::from_iter(self.sources.iter().flat_map(|source| &source.scope));
+        let environment =
+            Vec::from_iter(self.sources.iter().flat_map(|source| &source.environment));
+        let meaning = (cases.collect::<Vec<_>>(), scope, environment);
         text::hash(serde_json::to_vec(&meaning).expect("plain data"))
     }
 }

@@ -55,6 +55,10 @@ impl PlanExecutor<'_> {
                 Reason::WeakCheck,
                 "the check does not notice when the behaviour is broken".into(),
             )),
+            ProofStatus::Partial if progress.record.replaced.is_some() => Some((
+                Reason::WeakCheck,
+                "a check that replaces a failing one must catch all its mutations".into(),
+            )),
             ProofStatus::Proven => None,
             _ => {
                 let why = proof.reason.as_deref().unwrap_or("the check missed a mutation");
@@ -98,7 +102,8 @@ impl PlanExecutor<'_> {
     ) -> Result<Option<String>, Fault> {
         let Some((caller, prompts)) = &self.agent else { return Ok(None) };
         let limit = self.agent_limit(progress.case);
-        let prompt = prompts.mutations(progress.case, &progress.grounds.mutations, limit);
+        let prompt =
+            prompts.mutations(&self.asking(progress.case), &progress.grounds.mutations, limit);
         let said: Said = self.call(progress, caller, &prompt, Access::Read).await?;
         let message = match said.message(limit) {
             Ok(message) => message,
@@ -143,7 +148,7 @@ impl PlanExecutor<'_> {
         let was_copy = first.proof.view == Some(ViewKind::Copy);
         let external = first.never_loads.then_some(was_copy);
         let prompt = prompts.better_check(
-            case,
+            &self.asking(case),
             &weak,
             &first.proof,
             &progress.grounds.mutations,
@@ -214,7 +219,8 @@ impl PlanExecutor<'_> {
     }
 
     async fn experiment(&self, progress: &mut Progress<'_>) -> Result<Finding, Fault> {
-        let Progress { turn, case, slot, ran, log, grounds, withdrawn, facts, .. } = progress;
+        let Progress { turn, case, slot, ran, script, log, grounds, withdrawn, facts, .. } =
+            progress;
         let Some(passed) = ran.as_ref().filter(|_| facts.changes.is_empty()) else {
             return Ok(Proof::unproven("the project changed").into());
         };
@@ -236,6 +242,7 @@ impl PlanExecutor<'_> {
             case,
             seat: &mut slot.seat,
             command: &passed.command,
+            script: script.as_deref(),
             author: passed.author,
         };
         let (views, view, worker, folder) =
@@ -266,6 +273,7 @@ struct InView<'a, 'e> {
     case: &'a Case,
     seat: &'a mut Seat,
     command: &'a str,
+    script: Option<&'a str>,
     author: Author,
 }
 
@@ -289,6 +297,7 @@ impl Subject for InView<'_, '_> {
             (place.command(self.command), [place.env(), self.turn.environment().into()].concat());
         let check = Check {
             author: self.author,
+            script: self.script,
             env: &env,
             overlays: &place.overlays,
             ..Check::new(&command, &place.dir, limit)

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Plan;
 use crate::files::Document;
 use crate::files::json::text_of;
-use crate::model::Requirement;
+use crate::model::{ManualTest, Requirement};
 use crate::{console, text};
 
 #[derive(Default)]
@@ -40,14 +40,34 @@ fn story_of(id: &str) -> Option<&str> {
     Some(&id[..text::pattern!(r"(?i)-AC-?[0-9]+$").find(id)?.start()])
 }
 
-/// In the PRD's order, then in the plan's.
-pub fn list(plan: &Plan, prd: &Path) -> Vec<Requirement> {
-    let prd = Document::optional(prd).unwrap_or_else(|error| {
+/// The PRD at `path`, or null.
+pub fn read(path: &Path) -> Value {
+    let prd = Document::optional(path).unwrap_or_else(|error| {
         console::warn(format!("requirements with no test cannot be listed: {}", error.message));
         None
     });
-    let prd = prd.map(|document| document.value).unwrap_or_default();
-    let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
+    prd.map(|document| document.value).unwrap_or_default()
+}
+
+fn items(list: &Value) -> Vec<Value> {
+    list.as_array().cloned().unwrap_or_default()
+}
+
+/// What each story, criterion and requirement says, by its id in capitals.
+pub fn texts(prd: &Value) -> HashMap<String, String> {
+    let stories = items(&prd["userStories"]);
+    let criteria = stories.iter().flat_map(|story| items(&story["acceptanceCriteria"]));
+    let all = criteria.chain(stories.iter().cloned()).chain(items(&prd["functionalRequirements"]));
+    let entry = |item: Value| {
+        let parts =
+            ["title", "description", "text"].into_iter().filter_map(|key| text_of(&item[key]));
+        Some((text_of(&item["id"])?.to_uppercase(), Vec::from_iter(parts).join("\n")))
+    };
+    all.filter_map(entry).collect()
+}
+
+/// In the PRD's order, then in the plan's.
+pub fn list(plan: &Plan, prd: &Value, set_aside: &[ManualTest]) -> Vec<Requirement> {
     let mut named = plan.cases.iter().flat_map(|case| &case.test.requirements);
     // Plans that the toolkit approved have lost these ids; there, each would look untested.
     let names_criteria = named.any(|id| story_of(id).is_some());
@@ -64,9 +84,14 @@ pub fn list(plan: &Plan, prd: &Path) -> Vec<Requirement> {
         ids.iter().flat_map(|id| story_of(id).into_iter().chain([&**id])).map(Into::into).collect()
     };
     for case in &plan.cases {
+        let is_manual =
+            set_aside.binary_search_by_key(&case.test.index, |test| test.test_index).is_ok();
         for id in with_stories(&case.test.requirements) {
-            let tests = &mut list.entry(&id).tests;
-            tests.extend(Some(case.test.index).filter(|index| tests.last() != Some(index)));
+            let Requirement { tests, manual, .. } = list.entry(&id);
+            *manual |= is_manual;
+            tests.extend(
+                Some(case.test.index).filter(|index| !is_manual && tests.last() != Some(index)),
+            );
         }
     }
     for id in plan.manual.iter().flat_map(|ids| with_stories(ids)) {

@@ -9,7 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
 use super::protocol::{Finished, Reply, Spec, Stream, frame};
-use super::{Capture, workers};
+use super::{Capture, project_tmp, workers};
 use crate::error::Error;
 
 /// Why there is no result.
@@ -17,6 +17,8 @@ use crate::error::Error;
 pub enum Fault {
     /// The worker died. The next use starts another.
     WorkerLost,
+    /// The work needs an agent call that the budget does not allow. Other work goes on.
+    OverBudget(Error),
     Fatal(Error),
 }
 
@@ -30,7 +32,7 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::WorkerLost => Self::blocked("a worker process of nvst was killed"),
-            Fault::Fatal(error) => error,
+            Fault::OverBudget(error) | Fault::Fatal(error) => error,
         }
     }
 }
@@ -73,6 +75,7 @@ impl Worker {
             Err(cause) => {
                 tracing::debug!(%cause, "worker lost");
                 workers::clean_up_after(connection.pid);
+                spec.project_tmp.iter().for_each(|path| project_tmp::remove(path.as_ref()));
                 Err(Fault::WorkerLost)
             }
         }

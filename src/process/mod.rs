@@ -3,6 +3,7 @@
 mod capture;
 mod handle;
 mod overlay;
+pub mod project_tmp;
 mod protocol;
 mod service;
 mod supervise;

@@ -34,6 +34,7 @@ pub fn apply(command: &mut Command, spec: &super::Spec) -> io::Result<()> {
     use rustix::thread::{UnshareFlags, unshare_unsafe};
 
     let (overlays, dir) = (spec.overlays.clone(), spec.dir.clone());
+    let project_tmp = spec.project_tmp.clone();
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     let enter = move || {
         // SAFETY: neither flag unshares the table of file descriptors.
@@ -51,6 +52,9 @@ pub fn apply(command: &mut Command, spec: &super::Spec) -> io::Result<()> {
         for overlay in &overlays {
             let options = overlay.options(needs_user_namespace)?;
             mount("nvst", &overlay.target, "overlay", MountFlags::empty(), &*options)?;
+        }
+        if let Some(path) = &project_tmp {
+            let _ = super::project_tmp::make(path.as_ref());
         }
         std::env::set_current_dir(&dir)
     };

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::project_tmp;
 use crate::text::Timeout;
 
 /// A program to run.
@@ -20,6 +21,8 @@ pub struct Spec {
     pub input: Input,
     pub timeout: Option<Duration>,
     pub overlays: Vec<super::Overlay>,
+    /// A folder to make for the program, and to remove afterwards.
+    pub project_tmp: Option<OsString>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +44,7 @@ impl Spec {
             input: Input::Nothing,
             timeout: None,
             overlays: Vec::new(),
+            project_tmp: None,
         }
     }
 
@@ -65,6 +69,13 @@ impl Spec {
             super::free_port().ok().map(|port| port.to_string().into()),
         ));
         self
+    }
+
+    /// Gives the program `NVST_PROJECT_TMP`. `scratch` is that of the worker that will run it.
+    pub fn with_project_tmp(mut self, scratch: &Path) -> Self {
+        let path = project_tmp::path(self.dir.as_ref(), scratch);
+        self.project_tmp = Some(path.clone().into());
+        self.env(project_tmp::VARIABLE, path)
     }
 
     pub fn input(mut self, input: Input) -> Self {

@@ -16,7 +16,7 @@ use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::protocol::{Ending, Finished, Input, Reply, Spec, Stream, frame};
-use super::tree;
+use super::{project_tmp, tree};
 use crate::files::write::remove_tree;
 
 /// The longest that the worker sleeps before it looks at its child and at nvst again.
@@ -65,6 +65,7 @@ fn serve_requests(tmp: &Path) -> io::Result<()> {
                 Reply::Finished(Finished { ending, timed_out: false })
             }
         };
+        spec.project_tmp.iter().for_each(|path| project_tmp::remove(path.as_ref()));
         frame(&reply, &mut relay.outbox);
         ioctl_fionbio(&relay.socket, false)?;
         relay.flush();
@@ -89,6 +90,9 @@ fn start(spec: &Spec, tmp: &Path) -> io::Result<Child> {
     }
     if !spec.overlays.is_empty() {
         super::overlay::apply(&mut command, spec)?;
+    } else if let Some(path) = &spec.project_tmp {
+        // In a read-only project, only a program that uses the folder should fail.
+        let _ = project_tmp::make(path.as_ref());
     }
     let stdin = match spec.input {
         Input::Nothing => Stdio::null(),

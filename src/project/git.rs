@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::model::{Revision, Shard};
-use crate::process::{self, Spec, Stream, Worker};
+use crate::process::{self, Input, Spec, Stream, Worker};
 use crate::text::{self, Timeout};
 
 const TIMEOUT: Timeout = Timeout::seconds(600);
@@ -65,22 +65,59 @@ impl Git {
         Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await?.as_deref() == Some("true"))
     }
 
-    /// The commit of a branch, which in CI often exists only as `origin/NAME`.
-    pub async fn branch(&mut self, name: &str) -> Result<Option<Revision>> {
-        match self.commit(name).await? {
-            None => self.commit(&format!("origin/{name}")).await,
-            found => Ok(found),
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Where HEAD parted from the local `branch` and from the one on origin, each with its name.
+    /// Only if there is no such branch is the name taken for a tag or a commit.
+    pub(super) async fn forks(&mut self, branch: &str) -> Result<Vec<(String, Revision)>> {
+        let mut tips = Vec::new();
+        for (name, folder) in
+            [(branch.to_owned(), "heads"), (format!("origin/{branch}"), "remotes")]
+        {
+            let tip = if branch == "HEAD" {
+                None
+            } else {
+                self.commit(&format!("refs/{folder}/{name}")).await?
+            };
+            tips.extend(tip.map(|tip| (name, tip)));
         }
+        if tips.is_empty() {
+            tips.extend(self.commit(branch).await?.map(|tip| (branch.to_owned(), tip)));
+        }
+        let mut forks = Vec::new();
+        for (name, tip) in tips {
+            forks.extend(
+                self.line(&["merge-base", &tip.0, "HEAD"])
+                    .await?
+                    .map(|fork| (name, Revision(fork))),
+            );
+        }
+        Ok(forks)
+    }
+
+    /// The later of at most two forks.
+    pub(super) async fn newest(
+        &mut self,
+        mut forks: Vec<(String, Revision)>,
+    ) -> Result<Option<(String, Revision)>> {
+        if let [(_, local), (_, remote)] = &forks[..]
+            && local != remote
+            && self.line(&["merge-base", "--is-ancestor", &local.0, &remote.0]).await?.is_some()
+        {
+            return Ok(forks.pop());
+        }
+        Ok(forks.into_iter().next())
     }
 
     /// Where HEAD parted from `branch`.
     pub async fn merge_base(&mut self, branch: &str) -> Result<Revision> {
-        let tip = self.branch(branch).await?;
-        if let Some(tip) = &tip
-            && let Some(base) = self.line(&["merge-base", &tip.0, "HEAD"]).await?
-        {
-            return Ok(Revision(base));
+        let forks = self.forks(branch).await?;
+        if let Some((_, base)) = self.newest(forks).await? {
+            return Ok(base);
         }
+        let tip = self.commit(branch).await?.or(self.commit(&format!("origin/{branch}")).await?);
         let name = branch.trim_start_matches("origin/");
         let refspec = text::shell_word(&format!("{name}:refs/remotes/origin/{name}")).into_owned();
         let (problem, hint) = match (self.is_shallow().await?, tip) {
@@ -105,7 +142,40 @@ impl Git {
 
     /// Git's stdout if it succeeded, else what it said on stderr.
     pub async fn ask<A: AsRef<OsStr>>(&mut self, args: &[A]) -> Result<Result<Vec<u8>, String>> {
+        self.ask_with(args, Input::Nothing).await
+    }
+
+    /// The text of each of these files in a commit, where it has them.
+    pub async fn texts(
+        &mut self,
+        commit: &Revision,
+        paths: &[String],
+    ) -> Result<Vec<Option<String>>> {
+        let names: String =
+            paths.iter().map(|path| format!("{commit}:./{}\n", path.replace('\n', " "))).collect();
+        let output = self
+            .ask_with(&["cat-file", "--batch"], Input::Bytes(names.into()))
+            .await?
+            .unwrap_or_default();
+        let mut rest = &output[..];
+        let mut next = || {
+            let (header, body) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+            rest = body;
+            let size: usize =
+                String::from_utf8_lossy(header).split_whitespace().last()?.parse().ok()?;
+            rest = body.get(size + 1..)?;
+            Some(String::from_utf8_lossy(&body[..size]).into_owned())
+        };
+        Ok(paths.iter().map(|_| next()).collect())
+    }
+
+    async fn ask_with<A: AsRef<OsStr>>(
+        &mut self,
+        args: &[A],
+        input: Input,
+    ) -> Result<Result<Vec<u8>, String>> {
         let spec = Spec::new(&self.program, &self.dir)
+            .input(input)
             .args(args.iter().map(AsRef::as_ref))
             // Reading must not refresh the user's index, or wait for a password.
             .env("GIT_OPTIONAL_LOCKS", "0")

@@ -4,7 +4,7 @@
 //! see no change in a snapshot of its own, and could pass on the edited code.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use tokio::sync::Mutex;
@@ -75,11 +75,15 @@ impl Guard {
         Ok((result, watch.lock().await.leave(actor, ended).await?))
     }
 
-    /// Lets nvst itself write a watched file.
-    pub async fn own_write(&self, path: &Path, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Lets nvst itself write watched files.
+    pub async fn own_write(
+        &self,
+        paths: &[PathBuf],
+        write: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let Some(watch) = &self.watch else { return write() };
         let Watch { baseline, camera, .. } = &mut *watch.lock().await;
-        baseline.record_own_write(&camera.scope.root, path, write)
+        baseline.record_own_write(&camera.scope.root, paths, write)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The user's project: where it is, its git repository, its state, and what has changed in it.
 
+pub mod base;
 mod camera;
 pub mod detect;
 pub mod git;
@@ -12,6 +13,7 @@ pub mod state;
 pub mod store;
 pub mod worktree;
 
+pub use base::{Base, BaseKind};
 pub use camera::Camera;
 pub use git::Git;
 pub use guard::{Actor, Guard};
@@ -28,6 +30,8 @@ use crate::error::{Error, Result};
 use crate::model::Iteration;
 
 const STATE: &str = ".agents/state.json";
+/// Where saved scripts, and the checks of specs, are kept.
+pub const CHECKS_FOLDER: &str = ".agents/checks";
 const CONFIG: &str = ".agents/nvst.toml";
 
 pub struct Project {

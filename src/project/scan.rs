@@ -212,11 +212,15 @@ fn relist(
     folders: &mut Vec<Folder>,
 ) -> Vec<Update> {
     let (terms, root) = (walk.terms, &walk.terms.scope.root);
+    let checks = root.join(super::CHECKS_FOLDER);
     let (mut new_files, mut new_folders) = (HashSet::new(), HashSet::new());
     for entry in path.read_dir().into_iter().flatten().flatten() {
         let (path, is_dir) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let is_ignored = path != *root && (only_tracked || walk.is_ignored(&path, is_dir));
-        let counts = !is_ignored || terms.tracks(&path) || root.starts_with(&path);
+        // Saved checks count even where git ignores them, and so do the folders that lead to them.
+        let is_ignored = path != *root
+            && !path.starts_with(&checks)
+            && (only_tracked || walk.is_ignored(&path, is_dir));
+        let counts = !is_ignored || terms.tracks(&path) || checks.starts_with(&path);
         if !counts || snapshot::is_ours(&terms.scope, &path) || walk.always.contains(&*path) {
             continue;
         } else if is_dir {

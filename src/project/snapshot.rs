@@ -114,20 +114,27 @@ impl Snapshot {
         self.logs.insert(path);
     }
 
-    /// Runs `write`, and takes in its result. An earlier change to the file still counts.
+    /// Runs `write`, and takes in what it does to `paths`. An earlier change to one still counts.
     pub fn record_own_write(
         &mut self,
         root: &Path,
-        path: &Path,
+        paths: &[PathBuf],
         write: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let hash = || fs::symlink_metadata(path).ok().map(|meta| fingerprint(path, &meta, || true));
-        let was_unchanged = hash().as_ref() == self.files.get(&key(root, path));
+        let now = |path: &Path| {
+            path.symlink_metadata().ok().map(|meta| fingerprint(path, &meta, || true))
+        };
+        let unchanged: Vec<_> = paths
+            .iter()
+            .filter(|path| now(path).as_ref() == self.files.get(&key(root, path)))
+            .collect();
         write()?;
-        if let Some(hash) =
-            hash().filter(|hash| was_unchanged && self.files.get(&key(root, path)) != Some(hash))
-        {
-            Arc::make_mut(&mut self.files).insert(key(root, path), hash);
+        for path in unchanged {
+            match (key(root, path), now(path)) {
+                (key, new) if new.as_ref() == self.files.get(&key) => {}
+                (key, Some(new)) => drop(Arc::make_mut(&mut self.files).insert(key, new)),
+                (key, None) => drop(Arc::make_mut(&mut self.files).remove(&key)),
+            }
         }
         Ok(())
     }
@@ -154,13 +161,15 @@ pub(super) fn key(root: &Path, path: &Path) -> String {
 pub fn is_ours(scope: &Scope, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let inside = path.strip_prefix(&scope.root).unwrap_or(path);
-    let is_result = ["_test-results.json", "_test-execution-results.json"]
-        .iter()
-        .any(|end| name.ends_with(end));
     name.starts_with(write::TEMP_PREFIX)
         || inside.starts_with(store::FOLDER)
-        || (is_result && path.parent().is_some_and(|folder| folder.ends_with(".agents/flow")))
+        || is_results_file(path)
         || scope.never.iter().any(|ours| path.starts_with(ours))
+}
+
+pub(super) fn is_results_file(path: &Path) -> bool {
+    pattern!(r"(^|/)\.agents/flow/[^/]*_test-(execution-)?results\.json$")
+        .is_match(&path.to_string_lossy())
 }
 
 /// Changes when the file does.

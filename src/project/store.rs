@@ -87,6 +87,16 @@ impl Store {
         })
     }
 
+    /// Runs `work` while no other run does the work called `name`.
+    pub fn in_turn<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.create()?;
+        let path = self.path().join(format!("{name}.lock"));
+        let file = File::options().create(true).append(true).open(&path);
+        let locked = file.and_then(|file| file.lock().map(|()| file));
+        let _lock = locked.map_err(|cause| Error::cannot_write(&path, &cause))?;
+        work()
+    }
+
     /// Makes or reopens a run's folder, and prunes the oldest others.
     pub fn open_run(&self, id: RunId) -> Result<RunFolder> {
         self.create()?;

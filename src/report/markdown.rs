@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{proofs, words};
-use crate::model::{Coverage, Evidence, NotRunReason, Results, TestResult};
+use crate::model::{ChangedCheck, Coverage, Evidence, NotRunReason, Results, TestResult};
 use crate::text::{self, pattern};
 
 /// GitHub refuses a comment of over 65,536 characters.
@@ -39,13 +39,29 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
 
     let ran = results.results.values().filter(|test| !test.attempts.is_empty());
     let (passed, failed): (Vec<_>, Vec<_>) = ran.partition(|test| test.status.is_pass());
-    append(&mut page, &failed, failure);
+    append(&mut page, &failed, |test| failure(results, test));
+    append(
+        &mut page,
+        &Vec::from_iter(passed.iter().copied().filter(|test| test.replaced().is_some())),
+        replacement,
+    );
     let has_gaps = |test: &&TestResult| {
         test.proof
             .as_ref()
             .is_some_and(|proof| !proof.mutations.is_empty() && !proofs::details(proof).is_empty())
     };
     append(&mut page, &Vec::from_iter(passed.iter().copied().filter(has_gaps)), gaps);
+    if !results.changed_checks.is_empty() {
+        page += "\n### Checks to review\n\nThese are new or changed against the base branch.\n";
+        append(&mut page, &Vec::from_iter(&results.changed_checks), changed_check);
+    }
+    if !results.manual_tests.is_empty() {
+        page += "\n### Set aside as manual\n\n";
+        append(&mut page, &Vec::from_iter(&results.manual_tests), |test| {
+            let what = escape(test.description.as_deref().unwrap_or_default());
+            format!("- **{}** {what} ({})\n", escape(&test.id.0), escape(&test.why))
+        });
+    }
     if !passed.is_empty() {
         page += &format!("\n<details><summary>{} passed</summary>\n\n", passed.len());
         page += "| Test | What | Time | Note |\n|---|---|--:|---|\n";
@@ -55,7 +71,7 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
     out.write_all(page.as_bytes())
 }
 
-fn append(page: &mut String, tests: &[&TestResult], show: fn(&TestResult) -> String) {
+fn append<T>(page: &mut String, tests: &[&T], show: impl Fn(&T) -> String) {
     for (at, test) in tests.iter().enumerate() {
         let part = show(test);
         if page.len() + part.len() > BUDGET {
@@ -66,9 +82,17 @@ fn append(page: &mut String, tests: &[&TestResult], show: fn(&TestResult) -> Str
     }
 }
 
-fn failure(test: &TestResult) -> String {
+/// All that someone needs to mend the failure.
+fn failure(results: &Results, test: &TestResult) -> String {
     let mut part =
         format!("\n### {}: {}\n", escape(&test.id.0), escape(&text::one_line(test.subject(), 200)));
+    if test.subject().len() > 200 && test.description.is_some() {
+        part += &format!("\n{}\n", text::fenced(&text::head(test.subject(), 4000)));
+    }
+    part.extend(
+        test.place.iter().map(|place| format!("\nWritten at: {}\n", code(&place.to_string()))),
+    );
+    part.extend(test.expected.iter().map(|expected| format!("\nExpected: {}\n", escape(expected))));
     if let Some(last) = test.attempts.last() {
         let tries =
             if last.attempt > 1 { format!(" (attempt {})", last.attempt) } else { String::new() };
@@ -76,7 +100,42 @@ fn failure(test: &TestResult) -> String {
         let evidence = words::evidence(last, 20);
         part.extend((!evidence.is_empty()).then(|| format!("\n{}\n", text::fenced(&evidence))));
     }
+    part.extend(
+        words::rerun(results, test).map(|command| format!("\nRun it again: {}\n", code(&command))),
+    );
     part
+}
+
+fn replacement(test: &TestResult) -> String {
+    let [old, new] = [test.replaced(), test.command.as_deref()]
+        .map(|check| text::fenced(&text::head(check.unwrap_or_default(), 3000)));
+    let subject = escape(&text::one_line(test.subject(), 200));
+    format!(
+        "\n### {}: {subject} (passed, with a new check)\n\n{}:\n\n{old}\n\nThe new one:\n\n{new}\n",
+        escape(&test.id.0),
+        words::REPLACED
+    )
+}
+
+fn changed_check(check: &ChangedCheck) -> String {
+    let block = |lines: &str| text::fenced(&text::head(lines, 4000));
+    let (id, what) =
+        (escape(&check.id.0), escape(check.description.as_deref().unwrap_or_default()));
+    match &check.before {
+        Some(before) => format!(
+            "\n**{id}** {what} (changed)\n\n{}\n\nIt was:\n\n{}\n",
+            block(&check.now),
+            block(before)
+        ),
+        None => format!("\n**{id}** {what} (new)\n\n{}\n", block(&check.now)),
+    }
+}
+
+/// One line of code, which nothing in it can end.
+fn code(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (ticks, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{ticks}{gap}{}{gap}{ticks}", text.replace('\n', " "))
 }
 
 /// A passing test whose proof leaves something to look at.

@@ -118,11 +118,14 @@ fn join(shards: Vec<Results>, exit: Exit) -> Results {
             lanes = lanes.max(attempt.worker.0);
         }
         whole.results.extend(part.results);
+        whole.changed_checks.extend(part.changed_checks);
         part.not_run.retain(|_, test| test.reason != NotRunReason::NotSelected);
         whole.not_run.extend(part.not_run);
     }
     whole.stopped_by = Some(stops.join("\n")).filter(|stops| !stops.is_empty());
     whole.not_run.retain(|index, _| !whole.results.contains_key(index));
+    whole.changed_checks.sort_by_key(|check| check.test_index);
+    whole.changed_checks.dedup_by_key(|check| check.test_index);
     whole.recount();
     whole.conclude();
     whole

@@ -89,6 +89,10 @@ fn attempt_lines(
         lines
             .extend((!details.is_empty()).then(|| format!("\n{}", text::indent(&details, MARGIN))));
     }
+    if let Some(old) = &attempt.replaced {
+        let warning = format!("{}:\n$ {}", words::REPLACED, text::head(old, 1000));
+        lines += &format!("\n{}", paint(NOTE, text::indent(&warning, MARGIN)));
+    }
     if !attempt.status.is_pass() {
         let log = attempt.log.iter().map(|log| paint(FAINT, format_args!("log: {log}"))).collect();
         let parts = [words::why(attempt), words::evidence(attempt, SHOWN_LINES), log];
@@ -130,6 +134,8 @@ fn summary(results: &Results) -> String {
         "Weak",
         tests(|test| test.proof.as_ref().is_some_and(|proof| proof.status == ProofStatus::Weak)),
     );
+    list("A failing check was replaced", tests(|test| test.replaced().is_some()));
+    list("Set aside as manual", results.manual_tests.iter().map(|test| &test.id.0).collect());
     list("Flaky", tests(|test| test.flaky));
     list("On the agent's word alone", tests(|test| test.evidence == Some(Evidence::Agent)));
     for status in Coverage::ALL {

@@ -1,7 +1,7 @@
 //! The wording that the terminal and the reports share.
 
 use crate::error::Exit;
-use crate::model::{Attempt, Kind, Results, Status};
+use crate::model::{Attempt, CheckSource, Kind, Results, Status, TestResult};
 use crate::text;
 
 /// "Passed", "Failed" or how the run was cut short. Never "Passed" unless nvst exited 0.
@@ -70,13 +70,19 @@ pub fn kind(attempt: &Attempt) -> String {
 
 /// Who wrote an attempt's notes. Notes on pictures are nvst's own.
 pub fn author(attempt: &Attempt) -> &'static str {
-    if attempt.agent_calls > 0 && attempt.checkpoints.is_empty() { "Agent" } else { "Note" }
+    if (attempt.agent_calls > 0 || attempt.source == Some(CheckSource::Agent))
+        && attempt.checkpoints.is_empty()
+    {
+        "Agent"
+    } else {
+        "Note"
+    }
 }
 
 /// An attempt's command, the end of its output and the agent's notes, as plain lines.
 pub fn evidence(attempt: &Attempt, lines: usize) -> String {
     let mut parts =
-        Vec::from_iter(attempt.command.iter().map(|c| format!("$ {}", text::head(c, 2000))));
+        Vec::from_iter(attempt.command.iter().map(|c| format!("$ {}", text::head(c, lines * 150))));
     // Node's own stack frames would push its message out of sight.
     let own_frames = text::pattern!(r"(?m)^ +at .*\bnode:internal/.*\n");
     let output = own_frames.replace_all(attempt.output.as_deref().unwrap_or_default(), "");
@@ -106,6 +112,18 @@ pub fn evidence(attempt: &Attempt, lines: usize) -> String {
         format!("{}: {}", author(attempt).to_lowercase(), text::one_line(notes, lines * 40))
     }));
     parts.join("\n")
+}
+
+pub const REPLACED: &str = "A refresh replaced this saved check, which was failing";
+
+/// The command that runs only this test.
+pub fn rerun(results: &Results, test: &TestResult) -> Option<String> {
+    let id = test
+        .suite
+        .as_ref()
+        .map_or_else(|| test.id.to_string(), |spec| format!("{spec}#{}", test.id));
+    let separator = if id.starts_with('-') { '=' } else { ' ' };
+    Some(format!("{} --only{separator}{}", results.rerun_with.as_ref()?, text::shell_word(&id)))
 }
 
 /// "chromium", "agent claude", or both.

@@ -9,6 +9,7 @@ use crate::config::{Brand, Config};
 use crate::error::{Error, Exit, Result};
 use crate::model::ViewKind;
 use crate::plan::Inputs;
+use crate::plan::saved::SavedChecks;
 use crate::process::{self, Spec, Worker};
 use crate::project::{self, Project};
 use crate::text::{self, Timeout};
@@ -97,11 +98,13 @@ impl Doctor {
             );
         }
         let describe = |inputs: Inputs| {
-            let (saved, cases) = (inputs.saved_checks(project)?, &inputs.plan.cases);
+            let (saved, cases) =
+                (SavedChecks::load(project, &inputs.plan, false)?, &inputs.plan.cases);
             let open = cases
                 .iter()
                 .filter(|case| case.command.is_none() && saved.usable(case.test.index).is_none());
-            let (path, tests) = (text::path(&inputs.plan.path), text::count(cases.len(), "test"));
+            let (path, tests) =
+                (text::path(&inputs.plan.sources[0].path), text::count(cases.len(), "test"));
             Ok(format!("{path}: {tests}, {} with no check yet", open.count()))
         };
         match Inputs::open(project, None).and_then(describe) {

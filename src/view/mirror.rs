@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::repoint::{self, Repoint};
 use crate::files::resolve;
-use crate::files::write::remove_tree;
+use crate::files::write::{TEMP_PREFIX, remove_tree};
 use crate::process::SCRATCH_PREFIX;
 use crate::project::store;
 
@@ -215,7 +215,9 @@ fn contents(folder: &Path) -> impl Iterator<Item = (OsString, Metadata)> {
     let entries = entries.filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?)));
     entries.filter(move |(name, meta)| {
         let is_ours = || {
-            name.to_string_lossy().starts_with(SCRATCH_PREFIX)
+            [SCRATCH_PREFIX, TEMP_PREFIX]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
                 || folder.join(name).ends_with(store::FOLDER)
         };
         !(meta.is_dir() && is_ours())

@@ -76,7 +76,7 @@ fn opencode_reviews_in_the_project_with_no_shell_whatever_its_settings() {
     let project = Project::with(json!(["true"]));
     project.write("opencode.json", r#"{"agent": {"build": {"tools": {"bash": true}}}}"#);
     project.write(".env.test", "SKIP_ALL=1");
-    let steps = json!([{"shell": "touch ../ran"}, {"tool": "read", "args": {"filePath": ".env.test"}}, {"say": PASS}]);
+    let steps = json!([{"tool": "read", "args": {"filePath": project.root.join(".env.test")}}, {"shell": "touch ../ran"}, {"say": PASS}]);
     play(&project, "opencode", steps, "cd ../tmp; RUN -C ../project && opencode session list")
         .exits(0);
     assert_has(&project.out("requests"), &["SKIP_ALL=1"]);

@@ -64,7 +64,10 @@ fn markdown_shows_hostile_text_as_text() {
             Event::Text(piece) => text += &piece,
             Event::Start(Tag::TableCell) => cells += 1,
             Event::Html(html) => assert!(html.contains("details>"), "{html}"),
-            Event::InlineHtml(_) | Event::Code(_) | Event::Start(Tag::Link { .. }) => {
+            Event::Code(code) => {
+                assert!(code.starts_with(PLAN) || code.starts_with("nvst "), "{code}")
+            }
+            Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => {
                 panic!("{event:?}")
             }
             _ => {}

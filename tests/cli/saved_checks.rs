@@ -48,7 +48,7 @@ fn only_a_new_or_reworded_test_goes_to_the_agent() {
     ]));
     project.run("fake --replay").exits(0);
     assert_eq!(project.out("calls"), "1\n2\n3\n4\n1\n3\n4\n");
-    assert_eq!(saved(&project, "description"), json!(["n", "a", "b!", "c"]));
+    assert_eq!(saved(&project, "description"), json!(["n", "a", "b!", "c", "d"]));
 }
 
 #[test]

@@ -13,16 +13,16 @@ use crate::{console, text};
 
 /// Takes expected results from the Markdown, and refuses a plan that lacks some of its tests.
 pub fn reconcile(plan: &mut Plan, approved: &Value) -> Result<()> {
-    let name = plan.path.file_name().unwrap_or_default().to_string_lossy();
+    let name = plan.sources[0].path.file_name().unwrap_or_default().to_string_lossy();
     let Some(prefix) = name.strip_suffix(PLAN) else { return Ok(()) };
-    let path = plan.path.with_file_name(format!("{prefix}{MARKDOWN}"));
+    let path = plan.sources[0].path.with_file_name(format!("{prefix}{MARKDOWN}"));
     let name = text::path(&path);
     let convert = |source: String| markdown::convert(&name, &source);
     let beside = match read::optional(&path).and_then(|source| source.map(convert).transpose()) {
         Ok(Some(converted)) => converted.plan,
         Ok(None) => return Ok(()),
         Err(error) => {
-            plan.is_draft = plan.cases.iter().any(|case| case.expected.is_none());
+            plan.sources[0].is_draft = plan.cases.iter().any(|case| case.expected.is_none());
             console::warn(format!("no expected results were taken from {}", error.message));
             return Ok(());
         }
@@ -80,5 +80,6 @@ fn restore_expected(plan: &mut Plan, written: &[Value]) {
         let has_id = case.test.identity.is_none();
         case.expected =
             expected.get(&*case.test.id.0).filter(|_| has_id).map(|text| (*text).to_owned());
+        case.test.expected = case.expected.as_deref().map(text::safe);
     }
 }

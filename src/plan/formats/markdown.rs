@@ -16,6 +16,8 @@ pub struct Converted {
     /// In a form that the TypeScript toolkit reads too.
     pub plan: Value,
     pub warnings: Vec<String>,
+    /// The line of each automated test.
+    pub lines: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -71,6 +73,8 @@ struct Reader<'a> {
     scope: Vec<String>,
     environment: Vec<String>,
     automated: Vec<Value>,
+    /// Where each of them starts.
+    offsets: Vec<usize>,
     manual: Vec<Value>,
     /// Where each id was first seen.
     ids: HashMap<String, usize>,
@@ -101,7 +105,7 @@ pub fn convert(name: &str, source: &str) -> Result<Converted> {
         "automatedTests": reader.automated,
         "exploratoryManualTests": reader.manual,
     });
-    Ok(Converted { plan, warnings: reader.warnings })
+    Ok(Converted { plan, warnings: reader.warnings, lines: read::lines_at(source, reader.offsets) })
 }
 
 impl<'a> Reader<'a> {
@@ -281,7 +285,10 @@ impl<'a> Reader<'a> {
             test.entry("command").or_insert(Value::Null);
         }
         match cell(Column::Mode).map_or(Some(!self.under_manual), |mode| is_automated(&mode)) {
-            Some(true) => self.automated.push(test.into()),
+            Some(true) => {
+                self.automated.push(test.into());
+                self.offsets.push(at);
+            }
             Some(false) => self.manual.push(test.into()),
             None => {
                 let problem =

@@ -11,11 +11,11 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Case, Plan};
+use super::{Case, Plan, Source};
 use crate::error::Result;
 use crate::files::json::{text_of, texts_of};
 use crate::files::{Document, read};
-use crate::model::{Test, TestId, TestIndex};
+use crate::model::{Place, Test, TestId, TestIndex};
 use crate::text::{self, Timeout};
 use crate::{console, process};
 
@@ -55,7 +55,7 @@ pub fn load(path: &Path, root: &Path) -> Result<Plan> {
     let format = FORMATS.iter().find(|format| (format.matches)(path)).expect("the last matches");
     let document = (format.read)(path, source)?;
     let mut plan = from_document(&document, path, root)?;
-    plan.is_draft = format.is_draft;
+    plan.sources[0].is_draft = format.is_draft;
     beside::reconcile(&mut plan, &document.value)?;
     Ok(plan)
 }
@@ -68,7 +68,7 @@ fn is_markdown(path: &Path) -> bool {
 pub fn from_markdown(path: &Path, source: String) -> Result<Document> {
     let converted = markdown::convert(&text::path(path), &source)?;
     converted.warnings.iter().for_each(console::warn);
-    Ok(Document::derived(path, converted.plan))
+    Ok(Document::derived(path, converted.plan).with_lines(converted.lines))
 }
 
 pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Plan> {
@@ -82,7 +82,9 @@ pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Pl
         let found = || process::find(word, root).is_some();
         *programs.borrow_mut().entry(word.to_owned()).or_insert_with(found)
     };
-    let mut cases = Vec::with_capacity(entries.len());
+    let (mut cases, lines) =
+        (Vec::with_capacity(entries.len()), document.lines_of("automatedTests"));
+    let file = text::safe(&path.strip_prefix(root).unwrap_or(path).to_string_lossy());
     let (mut positions, mut twins) = (HashMap::new(), HashMap::new());
     for (at, entry) in entries.iter().enumerate() {
         let refuse =
@@ -98,14 +100,19 @@ pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Pl
             let earlier = twins.entry(identity.clone()).and_modify(|n| *n += 1).or_insert(1);
             *identity += &format!("-{earlier}");
         }
+        case.test.expected = case.expected.as_deref().map(text::safe);
+        case.test.place = lines.get(at).map(|&line| Place { file: file.clone(), line });
         cases.push(case);
     }
     Ok(Plan {
-        path: path.to_owned(),
-        is_draft: false,
+        sources: vec![Source {
+            path: path.to_owned(),
+            scope: notes(&plan["scope"]),
+            environment: [notes(&plan["environmentData"]), notes(&plan["environmentAndData"])]
+                .concat(),
+            ..Source::default()
+        }],
         cases,
-        scope: notes(&plan["scope"]),
-        environment: [notes(&plan["environmentData"]), notes(&plan["environmentAndData"])].concat(),
         manual: plan["exploratoryManualTests"]
             .as_array()
             .into_iter()
@@ -162,7 +169,10 @@ fn read_case(
             requirements: requirements(entry),
             suite: None,
             serial: entry["serial"] == true,
+            expected: None,
+            place: None,
         },
+        source: 0,
         description,
         command,
         suite,

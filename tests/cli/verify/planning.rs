@@ -99,7 +99,7 @@ fn the_base_is_the_first_that_applies() {
     assert_eq!(changed("git init -qb main; touch a; git add a", ""), json!(["a"]));
     assert_eq!(changed("git commit -qm a", ""), json!(["a"]));
     assert_eq!(changed("touch b; git add b; git commit -qm b", ""), json!(["b"]));
-    assert_eq!(changed("touch c", ""), json!(["c"]));
+    assert_eq!(changed("touch c", ""), json!(["b", "c"]));
     assert_eq!(
         changed("git checkout -qb work; git add c; git commit -qm c; touch d", ""),
         json!(["c", "d"])
@@ -107,7 +107,7 @@ fn the_base_is_the_first_that_applies() {
     assert_eq!(changed("git checkout -q --detach", ""), json!(["c", "d"]));
     assert_eq!(changed("true", "--base main~1"), json!(["b", "c", "d"]));
     project.sh("git clone -q --depth 1 -b main file://$PWD ../shallow");
-    project.nvst("-C ../shallow verify").exits(1).says(&["shallow clone", "git fetch"]);
+    assert_eq!(changed("true", "-C ../shallow"), json!(["a", "b"]));
 }
 
 #[test]

@@ -351,7 +351,7 @@ fn quality_checks_that_are_always_included_run_alone_and_leave_the_queue_due() {
         json!({"alwaysInclude": ["quality-critic"], "activities": {"quality-critic": "true"}});
     let project = project("e2e/a.spec.ts", json!({"testing": testing}));
     project.write(CONFIG, "browser.base-url = 'file:///app/'");
-    project.sh("git commit -qam config");
+    project.sh("git commit -qa --amend -m config");
     project.write(BUILDER, r#"{"pendingTests": {"e2e": {"areas": ["b.ts"]}}}"#);
     assert_has(&steps(&project, "", 0), &["quality-critic=passed"]);
     project

@@ -1,0 +1,75 @@
+//! Finds the plan of a run, and the files that go with it.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::{CHECKS, MARKDOWN, PLAN, PRD, Plan, RESULTS, Shelf, formats, requirements};
+use crate::error::Result;
+use crate::files;
+use crate::model::{Iteration, Kind};
+use crate::project::{Project, State};
+
+/// The inputs of a run, all valid.
+pub struct Inputs {
+    pub kind: Kind,
+    /// What is run, as the results name it.
+    pub name: String,
+    pub iteration: Iteration,
+    pub plan: Rc<Plan>,
+    /// The requirements, as the toolkit writes them; null if there are none.
+    pub prd: Value,
+    /// Only one run at a time may hold the lock of this name.
+    pub lock: String,
+    pub results_file: PathBuf,
+    /// The plan is the one that the state file names.
+    pub is_current: bool,
+}
+
+impl Inputs {
+    /// The `named` plan, or that of the present iteration.
+    pub fn open(project: &Project, named: Option<&PathBuf>) -> Result<Self> {
+        let (iteration, path) = match named {
+            Some(path) => (Iteration::in_file_name(path).unwrap_or_default(), files::resolve(path)),
+            None => {
+                let state = State::load(&project.state_file())?;
+                state.require_approved_plan()?;
+                (state.iteration, project.flow_file(state.iteration, PLAN))
+            }
+        };
+        let (plan, prd) = load_plan(project, &path, iteration)?;
+        Ok(Self {
+            kind: Kind::TestPlan,
+            name: project.relative(&path),
+            iteration,
+            plan: plan.into(),
+            prd,
+            lock: format!("it_{iteration}"),
+            results_file: project.flow_file(iteration, RESULTS),
+            is_current: named.is_none(),
+        })
+    }
+}
+
+/// A test plan and its PRD. An iteration's files that have moved together stay together.
+pub(super) fn load_plan(
+    project: &Project,
+    path: &Path,
+    iteration: Iteration,
+) -> Result<(Plan, Value)> {
+    let mut plan = formats::load(path, &project.root)?;
+    let beside = |name: &str| path.with_file_name(format!("it_{iteration}_{name}"));
+    let is_archived = path.starts_with(project.root.join(".agents/flow/archived"))
+        && !project.flow_file(iteration, CHECKS).exists();
+    let has_moved = beside(CHECKS).exists() || is_archived;
+    let file =
+        |name: &str| if has_moved { beside(name) } else { project.flow_file(iteration, name) };
+    let is_own =
+        [PLAN, MARKDOWN].map(|name| files::resolve(&file(name))).contains(&files::resolve(path));
+    let prd = requirements::read(&file(PRD));
+    let source = &mut plan.sources[0];
+    source.shelf = Shelf { file: file(CHECKS), plan: (!is_own).then(|| project.relative(path)) };
+    source.requirements = requirements::texts(&prd);
+    Ok((plan, prd))
+}

@@ -1,0 +1,158 @@
+//! The commit that the working tree is compared with. Every command that asks what has changed
+//! uses this one.
+
+use std::path::{Path, PathBuf};
+
+use super::git::{self, Git};
+use crate::error::Result;
+use crate::model::Revision;
+
+/// The usual names of the default branch, after the one that `origin` names.
+const DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "develop", "trunk"];
+
+#[derive(Clone)]
+pub struct Base {
+    /// A commit, or the empty tree.
+    pub revision: Revision,
+    /// How it was chosen.
+    pub label: String,
+    pub kind: BaseKind,
+    /// Neither a default branch nor an upstream was found, so earlier commits may be work too.
+    pub is_a_guess: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BaseKind {
+    /// All that differs from it is the present work.
+    Work,
+    /// There is no work in sight, so the last commit stands in for it.
+    LastCommit,
+    /// The change cannot be told in this shallow clone, so every file counts.
+    Unknown,
+}
+
+impl Base {
+    /// The merge base with the `named` branch or commit.
+    pub async fn named(git: &mut Git, name: &str) -> Result<Self> {
+        Ok(Self::new(
+            git.merge_base(name).await?,
+            format!("the merge base with {name}"),
+            BaseKind::Work,
+        ))
+    }
+
+    /// The first base that applies. `default` names the default branch, if the user has.
+    pub async fn find(git: &mut Git, default: Option<&str>) -> Result<Self> {
+        let Some(head) = git.commit("HEAD").await? else {
+            return Self::empty(git, BaseKind::Work).await;
+        };
+        let branch = default_branch(git, default).await?;
+        let mut forks = Vec::new();
+        if let Some(branch) = &branch {
+            forks = git.forks(branch).await?;
+        }
+        let is_related = !forks.is_empty();
+        let on_remote =
+            forks.iter().any(|(name, fork)| name.starts_with("origin/") && *fork == head);
+        // On the default branch, its local tip is HEAD, and says nothing of what is unpushed.
+        forks.retain(|(_, fork)| *fork != head && !on_remote);
+        if let Some((name, fork)) = git.newest(forks).await? {
+            return Ok(Self::new(fork, format!("the merge base with {name}"), BaseKind::Work));
+        }
+        let upstream = git.line(&["merge-base", "@{upstream}", "HEAD"]).await?.map(Revision);
+        let is_pushed = on_remote || upstream.as_ref() == Some(&head);
+        if !is_related && git.is_shallow().await? {
+            return Self::empty(git, BaseKind::Unknown).await;
+        } else if let Some(fork) = upstream.filter(|_| !is_pushed) {
+            return Ok(Self::new(fork, "the merge base with the upstream", BaseKind::Work));
+        }
+        let (has_edits, has_new_files) = uncommitted(git).await?;
+        let parent = git.commit("HEAD~1").await?;
+        let lacks_parent = parent.is_none() && git.is_shallow().await?;
+        let is_a_guess = branch.is_none() && !is_pushed && parent.is_some();
+        let base = match parent {
+            _ if has_edits => Ok(Self::new(head, "HEAD", BaseKind::Work)),
+            _ if lacks_parent => Self::empty(git, BaseKind::Unknown).await,
+            // With nothing pushed to go by, a stray note must not hide the last commit.
+            Some(parent) if has_new_files && !is_pushed => {
+                Ok(Self::new(parent, "HEAD~1", BaseKind::Work))
+            }
+            _ if has_new_files => Ok(Self::new(head, "HEAD", BaseKind::Work)),
+            Some(parent) => Ok(Self::new(parent, "HEAD~1", BaseKind::LastCommit)),
+            None => Self::empty(git, BaseKind::LastCommit).await,
+        };
+        Ok(Self { is_a_guess, ..base? })
+    }
+
+    /// The base of the project at `root`, and the files that differ from it, if git can tell.
+    pub async fn with_changes(root: &Path) -> Option<(Self, Vec<PathBuf>)> {
+        let mut git = Git::at(root)?;
+        let base = Self::find(&mut git, None).await.ok()?;
+        let changed = base.changed_files(&mut git).await.ok()?;
+        Some((base, changed))
+    }
+
+    /// The files that differ from the base, or are untracked, from git's folder down.
+    pub async fn changed_files(&self, git: &mut Git) -> Result<Vec<PathBuf>> {
+        let diff =
+            ["diff", "--name-only", "--relative", "--no-renames", "-z", "--ignore-submodules=none"];
+        let mut listing = git.must(&[&diff[..], &[&self.revision.0, "--"]].concat()).await?;
+        listing.extend(git.must(&["ls-files", "--others", "--exclude-standard", "-z"]).await?);
+        Ok(git::paths(&listing).collect())
+    }
+
+    fn new(revision: Revision, label: impl Into<String>, kind: BaseKind) -> Self {
+        Self { revision, label: label.into(), kind, is_a_guess: false }
+    }
+
+    async fn empty(git: &mut Git, kind: BaseKind) -> Result<Self> {
+        let hash = git.must(&["hash-object", "-t", "tree", "/dev/null"]).await?;
+        Ok(Self::new(
+            Revision(String::from_utf8_lossy(&hash).trim().into()),
+            "the empty tree",
+            kind,
+        ))
+    }
+}
+
+/// Whether tracked files differ from HEAD, and whether there are untracked ones.
+async fn uncommitted(git: &mut Git) -> Result<(bool, bool)> {
+    let quick = [
+        "diff",
+        "--quiet",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--ignore-submodules=none",
+        "HEAD",
+        "--",
+        ".",
+    ];
+    if git.ask(&quick).await?.is_err() {
+        return Ok((true, false));
+    }
+    let untracked = git.must(&["ls-files", "--others", "--exclude-standard", "-z"]).await?;
+    let counts = |path: PathBuf| {
+        !git.dir().join(&path).join(".git").is_file() && !super::snapshot::is_results_file(&path)
+    };
+    Ok((false, git::paths(&untracked).any(counts)))
+}
+
+async fn default_branch(git: &mut Git, named: Option<&str>) -> Result<Option<String>> {
+    if named.is_some() {
+        return Ok(named.map(Into::into));
+    }
+    let places = |name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")];
+    let refs = DEFAULT_BRANCHES.into_iter().flat_map(places);
+    let refs: Vec<_> = ["refs/remotes/origin/HEAD".to_owned()].into_iter().chain(refs).collect();
+    let args = ["for-each-ref", "--format=%(refname) %(symref)"]
+        .into_iter()
+        .chain(refs.iter().map(String::as_str));
+    let listing = git.line(&Vec::from_iter(args)).await?.unwrap_or_default();
+    let line = refs
+        .iter()
+        .find_map(|name| listing.lines().find(|line| line.split(' ').next() == Some(name)));
+    let name = line.and_then(|line| line.split_whitespace().last());
+    Ok(name.map(|name| {
+        name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/origin/").into()
+    }))
+}
