@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 use crate::model::{Attempt, Evidence, Reason, Status};
 use crate::process::{self, Capture, Fault, Finished, Input, Overlay, Spec, Stream, Worker};
 use crate::text::{self, Timeout, pattern};
-use runners::{Complaint, Tally};
+pub use runners::Complaint;
+use runners::Tally;
 
 /// What stands before the path of a script, in the command that runs it.
 pub const RUN_SCRIPT: &str = "bash -e -o pipefail ";

@@ -78,6 +78,9 @@ enum Command {
         /// Also write a helper that takes visual checkpoints in Playwright tests
         #[arg(long)]
         playwright: bool,
+        /// Also install a skill that teaches coding agents to run the specs
+        #[arg(long)]
+        skill: bool,
     },
     /// Show what is installed and usable here; spends no tokens
     Doctor,
@@ -101,6 +104,8 @@ enum Approve {
 enum Execute {
     /// Run the automated tests of the current iteration's plan
     TestPlan(test_plan::Args),
+    /// Run the acceptance criteria in the specs of Kiro, Spec Kit, OpenSpec and others
+    Specs(test_plan::SpecArgs),
     /// Run JSON suites of steps and assertions in a browser
     BrowserTests(browser::Args),
     /// Compare how the app looks on the working tree and on the base branch
@@ -153,6 +158,7 @@ fn run(cli: Cli) -> Result<Exit> {
         match cli.command {
             Command::Execute(kind) => match *kind {
                 Execute::TestPlan(args) => args.run().await,
+                Execute::Specs(args) => args.run().await,
                 Execute::BrowserTests(args) => args.run().await,
                 Execute::VisualTests(args) => args.run().await,
             },
@@ -163,7 +169,7 @@ fn run(cli: Cli) -> Result<Exit> {
             }
             Command::History(args) => args.run(),
             Command::Merge { files, reports } => report::merge(&files, &reports.targets()),
-            Command::Init { playwright } => setup::init(playwright),
+            Command::Init { playwright, skill } => setup::init(playwright, skill),
             Command::Approve(Approve::VisualTests { names }) => {
                 visual::approve(&Project::open()?, &names)
             }

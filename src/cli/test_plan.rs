@@ -1,10 +1,10 @@
-//! The flags of `nvst execute test-plan`.
+//! The flags of `nvst execute test-plan` and `nvst execute specs`.
 
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
 use super::run_flags::{AgentFlags, RunFlags};
-use crate::agent::{self};
+use crate::agent;
 use crate::engine::Policy;
 use crate::error::{Error, Exit, Result};
 use crate::plan::{self, Proving, Reuse};
@@ -12,6 +12,8 @@ use crate::project::Project;
 use crate::text::Timeout;
 
 const TIMEOUT: Timeout = Timeout::seconds(60);
+const SPEC_AGENT_TIMEOUT: Timeout = Timeout::seconds(600);
+const STORY_BATCH: usize = 8;
 
 /// Flags that would keep a rerun of one test from simply running it.
 const NOT_FOR_RERUNS: [(&str, usize); 10] = [
@@ -33,12 +35,48 @@ pub struct Args {
     #[arg(long, value_name = "PROVIDER")]
     agent: String,
 
-    #[command(flatten)]
-    calls: AgentFlags,
-
-    /// Run this JSON or Markdown plan; no state file is needed
+    /// Run this JSON or Markdown plan, or this spec; no state file is needed
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+
+    #[command(flatten)]
+    flags: PlanFlags,
+}
+
+#[derive(clap::Args)]
+pub struct SpecArgs {
+    /// Spec files, folders of them, or - for stdin [default: all in their usual places]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// claude, codex, gemini, copilot, opencode, cursor, a name from the config, or none
+    #[arg(long, value_name = "PROVIDER", default_value = agent::NONE)]
+    agent: String,
+
+    /// Run only the criteria that have a check, and count the rest
+    #[arg(long)]
+    saved_only: bool,
+
+    /// Run only the specs that differ from the base branch
+    #[arg(long)]
+    changed: bool,
+
+    /// Have the agent review the result of each saved check
+    #[arg(long, conflicts_with = "replay")]
+    review: bool,
+
+    /// With --dry-run, list the tests as JSON on stdout
+    #[arg(long, requires = "dry_run")]
+    json: bool,
+
+    #[command(flatten)]
+    flags: PlanFlags,
+}
+
+#[derive(clap::Args)]
+struct PlanFlags {
+    #[command(flatten)]
+    calls: AgentFlags,
 
     /// Passes over the plan; a later one takes only the tests that still fail [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -48,7 +86,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Timeout>,
 
-    /// The limit for an agent call alone
+    /// The limit for an agent call alone [default for specs: 10m]
     #[arg(long, value_name = "DURATION")]
     agent_timeout: Option<Timeout>,
 
@@ -72,7 +110,7 @@ pub struct Args {
     #[arg(long)]
     prune_checks: bool,
 
-    /// Let up to N neighbouring tests that need a check share one agent call [default: 1]
+    /// Let up to N neighbouring tests that need a check share one agent call [default: 1; for specs, 8 of one story]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     batch: Option<NonZeroU16>,
 
@@ -106,13 +144,37 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> Result<Exit> {
-        if self.refresh_checks && self.agent == agent::NONE {
+        let project = Project::open()?;
+        let options = self.flags.options(&self.agent, &project, 1)?;
+        plan::execute(&project, plan::Inputs::open(&project, self.plan.as_ref())?, options).await
+    }
+}
+
+impl SpecArgs {
+    pub async fn run(self) -> Result<Exit> {
+        let project = Project::open()?;
+        let has_timeout = self.flags.timeout.is_some();
+        let mut options = self.flags.options(&self.agent, &project, STORY_BATCH)?;
+        if options.reuse == Reuse::Review && !self.review {
+            options.reuse = Reuse::Replay;
+        }
+        if !has_timeout {
+            options.terms.agent_timeout.get_or_insert(SPEC_AGENT_TIMEOUT);
+        }
+        (options.narrow, options.json) =
+            (plan::Narrow { saved_only: self.saved_only, changed: self.changed }, self.json);
+        plan::execute(&project, plan::specs::gather::inputs(&project, &self.paths)?, options).await
+    }
+}
+
+impl PlanFlags {
+    fn options(self, agent: &str, project: &Project, usual_batch: usize) -> Result<plan::Options> {
+        if self.refresh_checks && agent == agent::NONE {
             return Err(Error::usage("--refresh-checks needs an agent to find the new checks"));
         }
-        if self.refresh_mutations && self.agent == agent::NONE {
+        if self.refresh_mutations && agent == agent::NONE {
             return Err(Error::usage("--refresh-mutations needs an agent to write the mutations"));
         }
-        let project = Project::open()?;
         let config = &project.config;
         let require_proof = self.require_proof
             || (!self.no_prove && (config.require_proof || config.proof.require_proof));
@@ -138,8 +200,10 @@ impl Args {
             require_proof,
             reports: self.run.reports.or_config(&config.report, &project.root),
         };
-        let options = plan::Options {
-            agent: self.calls.choose(&self.agent, &project)?,
+        Ok(plan::Options {
+            agent: self.calls.choose(agent, project)?,
+            narrow: plan::Narrow::default(),
+            json: false,
             selection: self.run.selection(),
             from: match (self.resume, self.rerun_failed) {
                 (true, _) => plan::From::Journal,
@@ -162,7 +226,7 @@ impl Args {
             },
             dry_run: self.dry_run,
             prune_checks: self.prune_checks,
-            batch: self.batch.or(config.batch).map_or(1, |size| size.get().into()),
+            batch: self.batch.or(config.batch).map_or(usual_batch, |size| size.get().into()),
             terms,
             trust_agent: self.trust_agent,
             allow_changes: self.allow_changes,
@@ -172,7 +236,6 @@ impl Args {
                 ("--resume", 0),
             ]),
             rerun_line: super::command_line_without(&NOT_FOR_RERUNS),
-        };
-        plan::execute(&project, plan::Inputs::open(&project, self.plan.as_ref())?, options).await
+        })
     }
 }

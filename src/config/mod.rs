@@ -43,7 +43,15 @@ pub struct Config {
     pub proof: ProofConfig,
     pub browser: BrowserConfig,
     pub visual: VisualConfig,
+    pub verify: VerifyConfig,
     pub agents: BTreeMap<String, AgentConfig>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct VerifyConfig {
+    /// The saved checks of the specs are a step.
+    pub specs: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -1,12 +1,16 @@
 //! JSON as people write it (comments, trailing commas), with errors that name the place.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonschema::Validator;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::{Map, Value};
 
@@ -95,19 +99,9 @@ impl Document {
         Self { lines, ..self }
     }
 
-    /// The line of each item of the list under `key`.
-    pub fn lines_of(&self, key: &str) -> Vec<usize> {
-        let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
-        let tree = parsed.ok().and_then(|parsed| parsed.value);
-        match tree.as_ref().and_then(|tree| tree.as_object()?.get_array(key)) {
-            Some(list) => read::lines_at(&self.text, list.elements.iter().map(Ranged::start)),
-            None => self.lines.clone(),
-        }
-    }
-
     /// An error about the value at a JSON pointer.
     pub fn error_at(&self, pointer: &str, problem: impl Display) -> Error {
-        let place = read::place(&self.name, &self.text, self.offset_of(pointer));
+        let place = read::place(&self.name, &self.text, self.offsets_of(&[pointer.into()])[0]);
         Error::invalid(match dotted(pointer) {
             path if path.is_empty() => format!("{place}: {problem}"),
             path => format!("{place}: {path}: {problem}"),
@@ -125,9 +119,8 @@ impl Document {
     }
 
     /// Checks the value against a schema. The `description` of the part that fails is the hint.
-    pub fn validate(&self, schema: &str) -> Result<()> {
-        let schema: Value = serde_json::from_str(schema).expect("our schemas are JSON");
-        let validator = jsonschema::validator_for(&schema).expect("our schemas are valid");
+    pub fn validate(&self, schema: &'static str) -> Result<()> {
+        let (schema, validator) = &*compiled(schema);
         let Err(fault) = validator.validate(&self.value) else { return Ok(()) };
         let found = text::head(&fault.instance().to_string(), 60).into_owned();
         let mut rule =
@@ -176,23 +169,36 @@ impl Document {
         write::text(&self.path, &root.to_string())
     }
 
-    fn offset_of(&self, pointer: &str) -> usize {
-        let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
-        let Some(tree) = parsed.ok().and_then(|parsed| parsed.value) else { return 0 };
-        let mut node = &tree;
-        for key in keys_of(pointer) {
-            let child = match node {
-                ast::Value::Object(object) => object.get(&key).map(|property| &property.value),
-                ast::Value::Array(array) => {
-                    key.parse().ok().and_then(|n: usize| array.elements.get(n))
-                }
-                _ => None,
-            };
-            let Some(child) = child else { break };
-            node = child;
+    /// The line of the value at each of these pointers, which are in the order of the text.
+    pub fn lines_at(&self, pointers: &[String]) -> Vec<usize> {
+        if self.text.is_empty() {
+            return self.lines.clone();
         }
-        node.start()
+        read::lines_at(&self.text, self.offsets_of(pointers))
     }
+
+    fn offsets_of(&self, pointers: &[String]) -> Vec<usize> {
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
+        let tree = parsed.ok().and_then(|parsed| parsed.value);
+        pointers
+            .iter()
+            .map(|pointer| tree.as_ref().map_or(0, |tree| offset_in(tree, pointer)))
+            .collect()
+    }
+}
+
+/// Where the value at `pointer` starts, or the nearest one around it.
+fn offset_in(mut node: &ast::Value<'_>, pointer: &str) -> usize {
+    for key in keys_of(pointer) {
+        let child = match node {
+            ast::Value::Object(object) => object.get(&key).map(|property| &property.value),
+            ast::Value::Array(array) => key.parse().ok().and_then(|n: usize| array.elements.get(n)),
+            _ => None,
+        };
+        let Some(child) = child else { break };
+        node = child;
+    }
+    node.start()
 }
 
 fn has_too_many_values(text: &str) -> bool {
@@ -201,6 +207,19 @@ fn has_too_many_values(text: &str) -> bool {
     let tokens = std::iter::from_fn(|| scanner.scan().ok()?);
     let mut values = tokens.filter(|token| matches!(token, Comma | OpenBrace | OpenBracket));
     text.len() > MOST_VALUES && values.nth(MOST_VALUES).is_some()
+}
+
+/// A run of many specs reads a checks file for each, so a schema is compiled only once.
+fn compiled(source: &'static str) -> Rc<(Value, Validator)> {
+    thread_local! {
+        static KNOWN: RefCell<HashMap<&'static str, Rc<(Value, Validator)>>> = RefCell::default();
+    }
+    let compile = || {
+        let schema: Value = serde_json::from_str(source).expect("our schemas are JSON");
+        let validator = jsonschema::validator_for(&schema).expect("our schemas are valid");
+        Rc::new((schema, validator))
+    };
+    KNOWN.with_borrow_mut(|known| known.entry(source).or_insert_with(compile).clone())
 }
 
 fn too_deep() -> String {

@@ -53,9 +53,16 @@ pub fn missing(path: &Path) -> Error {
 
 /// As [`optional`], for files that nvst wrote, which may be larger than any input.
 pub fn optional_up_to(path: &Path, limit: u64) -> Result<Option<String>> {
-    let name = text::path(path);
+    text_from(&text::path(path), File::open(path), limit)
+}
+
+pub fn stdin() -> Result<String> {
+    Ok(text_from("stdin", Ok(io::stdin()), LIMIT)?.unwrap_or_default())
+}
+
+fn text_from(name: &str, source: io::Result<impl Read>, limit: u64) -> Result<Option<String>> {
     let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
+    match source.and_then(|source| source.take(limit + 1).read_to_end(&mut bytes)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(Error::invalid(format!("cannot read {name}: {cause}"))),
         Ok(length) if length as u64 > limit => {

@@ -12,6 +12,9 @@ use crate::text::display_as_json;
 pub struct Requirement {
     pub id: String,
     pub title: Option<String>,
+    /// The spec whose story it is, in a run of specs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
     pub status: Coverage,
     /// The automated tests that name it.
     pub tests: Vec<TestIndex>,

@@ -23,7 +23,7 @@ pub struct Test {
     pub id: TestId,
     pub description: Option<String>,
     pub requirements: Vec<String>,
-    /// The slug of a browser suite.
+    /// The slug of a browser suite, or the path of a spec.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
     /// It runs with nothing beside it.
@@ -51,7 +51,22 @@ impl std::fmt::Display for Place {
     }
 }
 
+/// An id that no other spec or suite has.
+fn full_id(suite: &Option<String>, id: &TestId) -> String {
+    suite.as_ref().map_or_else(|| id.to_string(), |suite| format!("{suite}#{id}"))
+}
+
+impl NotRun {
+    pub fn full_id(&self) -> String {
+        full_id(&self.suite, &self.id)
+    }
+}
+
 impl Test {
+    pub fn full_id(&self) -> String {
+        full_id(&self.suite, &self.id)
+    }
+
     pub fn new(index: TestIndex, id: TestId) -> Self {
         let (description, requirements, suite, serial, identity, expected, place) =
             Default::default();
@@ -63,6 +78,7 @@ impl Test {
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     TestPlan,
+    Specs,
     BrowserTests,
     VisualTests,
     Verify,
@@ -218,7 +234,12 @@ pub struct NotRun {
     pub description: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
     pub reason: NotRunReason,
+    /// It has neither a command nor a saved check. Only a run of specs says so.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub no_check: bool,
     /// It was left out of this run, and had not passed before it. `--rerun-failed` takes it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub outstanding: bool,
@@ -256,6 +277,10 @@ impl TestResult {
             checkpoints: last.checkpoints.clone(),
             attempts: Vec::new(),
         }
+    }
+
+    pub fn full_id(&self) -> String {
+        full_id(&self.suite, &self.id)
     }
 
     /// The failing check that a refresh has replaced.
@@ -305,11 +330,22 @@ impl Results {
         for (tests, reason) in [(all, NotRunReason::NotSelected), (selected, NotRunReason::Pending)]
         {
             for test in tests {
-                let Test { index: test_index, id, description, suite, .. } = Test::clone(test);
-                let (outstanding, command) = Default::default();
+                let Test { index: test_index, id, description, suite, place, .. } =
+                    Test::clone(test);
+                let (no_check, outstanding, command) = Default::default();
                 self.not_run.insert(
                     test_index,
-                    NotRun { test_index, id, description, suite, reason, outstanding, command },
+                    NotRun {
+                        test_index,
+                        id,
+                        description,
+                        suite,
+                        place,
+                        reason,
+                        no_check,
+                        outstanding,
+                        command,
+                    },
                 );
             }
         }

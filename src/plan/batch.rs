@@ -47,8 +47,10 @@ impl<'a> Batches<'a> {
                 && !answers.contains_key(&index)
         };
         let cases: Vec<_> = tests.iter().map(|test| plan.case(test)).filter(is_new).collect();
-        let groups =
-            cases.chunk_by(|a, b| a.source == b.source).flat_map(|group| group.chunks(size));
+        let story = |case: &'a Case| case.story.as_ref().map(|_| &case.test.requirements);
+        let groups = cases
+            .chunk_by(|a, b| (a.source, story(a)) == (b.source, story(b)))
+            .flat_map(|group| group.chunks(size));
         let batch = |cases: &[&'a Case]| Batch { cases: cases.into(), asked: OnceCell::new() };
         let batches: Vec<_> = groups.filter(|cases| cases.len() > 1).map(batch).collect();
         let members = batches

@@ -149,16 +149,16 @@ pub fn outstanding(store: &Store, last: Results, plan: &Plan) -> Result<Outstand
         Start::load(&store.run_path(&last.run_id))?.map(|start| start.tests).unwrap_or_default();
     let ran = last.results.values().map(|result| {
         let failed_check = result.attempts.last().and_then(checks::failed_check);
-        (&result.id, (result.status.is_pass(), failed_check))
+        (result.full_id(), (result.status.is_pass(), failed_check))
     });
     let left_out = last.not_run.values().map(|test| {
         let is_settled = test.reason == NotRunReason::NotSelected && !test.outstanding;
-        (&test.id, (is_settled, test.command.as_deref()))
+        (test.full_id(), (is_settled, test.command.as_deref()))
     });
     let before: HashMap<_, _> = ran.chain(left_out).collect();
     let entry = |case: &Case| {
         let same_test =
-            before.get(&case.test.id).filter(|_| same_plan || known.contains(&case.hash()));
+            before.get(&case.test.full_id()).filter(|_| same_plan || known.contains(&case.hash()));
         let (is_settled, failed_check) = same_test.copied().unwrap_or_default();
         (!is_settled).then(|| (case.test.index, failed_check.map(Into::into)))
     };

@@ -1,6 +1,7 @@
 //! `nvst execute test-plan`: checks every input, then runs the plan on the engine.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::attempt::PlanExecutor;
@@ -17,8 +18,10 @@ use crate::check::Shell;
 use crate::engine::{self, Listener, Run, signals};
 use crate::error::{Exit, Result};
 use crate::history::read_results;
-use crate::model::{ManualTest, NotRunReason, Reason, Results, RunId, Shard, Test};
-use crate::project::{CHECKS_FOLDER, Camera, Guard, Project, RunFolder, Scope, Store, git};
+use crate::model::{Kind, ManualTest, NotRunReason, Reason, Results, RunId, Shard, Test};
+use crate::project::{
+    Base, CHECKS_FOLDER, Camera, Git, Guard, Project, RunFolder, Scope, Store, git,
+};
 use crate::report::{ResultsFile, words};
 use crate::run::{self, Outputs};
 use crate::view::{self, Views};
@@ -35,7 +38,7 @@ pub async fn execute(project: &Project, inputs: Inputs, mut options: Options) ->
     let mut checks = Checks::new(saved, options.reuse);
     let prompts = options.agent.as_ref().map(|_| Prompts::load(project)).transpose()?;
     let mut suites = SuiteChecks::load(project, &inputs.plan)?;
-    let tests = options.selection.apply(&inputs.plan.tests())?;
+    let tests = job.narrow(options.selection.apply(&inputs.plan.tests())?, &checks.saved).await?;
 
     let lock = || job.store.lock(&inputs.lock, "this plan");
     let _lock = (!options.dry_run).then(lock).transpose()?;
@@ -47,7 +50,7 @@ pub async fn execute(project: &Project, inputs: Inputs, mut options: Options) ->
         return Ok(Exit::Passed);
     };
     if options.dry_run {
-        dry_run::list(&inputs.plan, &tests, &checks, options);
+        dry_run::list(&inputs, &tests, &checks, options);
         return Ok(Exit::Passed);
     }
     let agent = options.agent.as_ref().zip(prompts);
@@ -63,7 +66,7 @@ pub async fn execute(project: &Project, inputs: Inputs, mut options: Options) ->
 
     suites.prepare(project, &tests)?;
     job.outputs.probe(&[job.scope(&suites).always, vec![project.state_file()]].concat())?;
-    let results = job.opening(resumed, &tests, outstanding).await?;
+    let results = job.opening(resumed, &tests, outstanding, &checks.saved).await?;
     let folder = job.store.open_run(results.run_id.clone())?;
     view::sweep(&folder);
     let listeners = job.listeners(results.shard);
@@ -139,6 +142,37 @@ impl<'a> Job<'a> {
 
     fn is_automated(&self, test: &Test) -> bool {
         self.manual.binary_search_by_key(&test.index, |test| test.test_index).is_err()
+    }
+
+    /// Applies `--saved-only` and `--changed`.
+    async fn narrow(
+        &self,
+        mut tests: Vec<&'a Test>,
+        saved: &SavedChecks<'_>,
+    ) -> Result<Vec<&'a Test>> {
+        let (plan, root, narrow) = (&self.inputs.plan, &self.project.root, self.options.narrow);
+        if narrow.changed {
+            let mut git =
+                Git::require(root, "--changed compares the specs with a commit.")?.opened().await?;
+            let base = Base::find(&mut git, None).await?;
+            let changed: HashSet<_> =
+                base.changed_files(&mut git).await?.iter().map(|path| root.join(path)).collect();
+            console::say(format_args!(
+                "Taking the specs that differ from {}",
+                text::safe(&base.label)
+            ));
+            // Stdin, and a file outside the project, are in no commit.
+            let differs = |path: &PathBuf| changed.contains(path) || !path.starts_with(root);
+            tests.retain(|test| differs(&plan.source(plan.case(test)).path));
+        }
+        if narrow.saved_only {
+            let left_out = tests.extract_if(.., |test| !saved.has_check(plan.case(test))).count();
+            console::say(format_args!(
+                "Left out, with no check yet: {}",
+                text::count(left_out, "test")
+            ));
+        }
+        Ok(tests)
     }
 
     /// Narrows the `selected` tests by what the last run did. Returns `None` if it left none.
@@ -218,6 +252,7 @@ impl<'a> Job<'a> {
         resumed: Option<Results>,
         tests: &[&Test],
         outstanding: Outstanding,
+        saved: &SavedChecks<'_>,
     ) -> Result<Results> {
         let Inputs { kind, name, iteration, plan, prd, .. } = self.inputs;
         let agent = agent::name_of(self.options.agent.as_ref());
@@ -239,6 +274,9 @@ impl<'a> Job<'a> {
             &Vec::from_iter(plan.tests().into_iter().filter(|test| self.is_automated(test))),
             tests,
         );
+        for test in results.not_run.values_mut().filter(|_| *kind == Kind::Specs) {
+            test.no_check = !saved.has_check(&plan.cases[test.test_index.0 - 1]);
+        }
         for (test, failed_check) in outstanding {
             let entry = results.not_run.entry(test);
             entry.and_modify(|test| {
@@ -254,7 +292,10 @@ impl<'a> Job<'a> {
             path: self.project.flow_file(self.inputs.iteration, HANDOFF),
             plan: self.inputs.plan.clone(),
         };
-        let mut own: Vec<Box<dyn Listener>> = vec![Box::new(handoff)];
+        let mut own: Vec<Box<dyn Listener>> = Vec::new();
+        if self.inputs.kind == Kind::TestPlan {
+            own.push(Box::new(handoff));
+        }
         if self.inputs.is_current && shard.is_none() {
             own.push(Box::new(StateKeeper(self.project.state_file())));
         }
@@ -306,6 +347,7 @@ impl<'a> Job<'a> {
             Ok(_)
                 if results.summary.agent_calls > 0
                     && self.options.reuse == Reuse::Review
+                    && self.inputs.kind == Kind::TestPlan
                     && can_replay =>
             {
                 console::say(format_args!("To run it again with no agent call: {again} --replay"));

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::specs::{self, Spec, gather};
 use super::{CHECKS, MARKDOWN, PLAN, PRD, Plan, RESULTS, Shelf, formats, requirements};
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, read};
 use crate::model::{Iteration, Kind};
 use crate::project::{Project, State};
 
@@ -38,10 +39,16 @@ impl Inputs {
                 (state.iteration, project.flow_file(state.iteration, PLAN))
             }
         };
-        let (plan, prd) = load_plan(project, &path, iteration)?;
+        let (name, source) =
+            (project.relative(&path), named.map(|_| read::optional(&path)).transpose()?.flatten());
+        let (plan, prd) =
+            match source.map(|source| as_spec(&path, &name, &source)).transpose()?.flatten() {
+                Some(spec) => (gather::as_plan(project, path, &name, spec), Value::Null),
+                None => load_plan(project, &path, iteration)?,
+            };
         Ok(Self {
             kind: Kind::TestPlan,
-            name: project.relative(&path),
+            name,
             iteration,
             plan: plan.into(),
             prd,
@@ -50,6 +57,13 @@ impl Inputs {
             is_current: named.is_none(),
         })
     }
+}
+
+/// The spec in a file that was named as a plan. Markdown with a table of tests is always a plan.
+fn as_spec(path: &Path, name: &str, source: &str) -> Result<Option<Spec>> {
+    let is_plan = specs::discover::format_at(name).is_none() && formats::has_table_of_tests(source);
+    let spec = if is_plan { None } else { specs::read(path, name, source)? };
+    Ok(spec.filter(|spec| !spec.stories.is_empty()))
 }
 
 /// A test plan and its PRD. An iteration's files that have moved together stay together.

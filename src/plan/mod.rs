@@ -16,6 +16,7 @@ mod prompt;
 mod proving;
 mod requirements;
 pub mod saved;
+pub mod specs;
 mod suites;
 mod verdict;
 
@@ -28,7 +29,7 @@ pub use approve::approve;
 pub use earlier::{Given, Terms};
 pub use execute::execute;
 pub use inputs::Inputs;
-pub use options::{From, Options, Reuse};
+pub use options::{From, Narrow, Options, Reuse};
 pub use prompt::{SKILL, SKILL_NAME};
 pub use proving::Proving;
 
@@ -52,12 +53,13 @@ pub struct Plan {
 #[derive(Default)]
 pub struct Source {
     pub path: PathBuf,
+    pub format: specs::Format,
     pub shelf: Shelf,
     /// It may lack some of the tests whose checks are on its shelf, so none are pruned.
     pub is_draft: bool,
     pub scope: Vec<String>,
     pub environment: Vec<String>,
-    /// What each requirement says, by its id in capitals.
+    /// What each requirement or story says, its title first, by its id in capitals.
     pub requirements: HashMap<String, String>,
 }
 
@@ -75,6 +77,8 @@ pub struct Case {
     pub test: Test,
     /// Its place in the plan's `sources`.
     pub source: usize,
+    /// The title of a criterion's story, without its number.
+    pub story: Option<String>,
     /// This and the fields below are as the plan has them, unmasked.
     pub description: Option<String>,
     pub command: Option<String>,
@@ -94,7 +98,8 @@ impl Case {
 
     /// Changes when what the test asks for does.
     pub fn hash(&self) -> String {
-        let wording = (&self.test.id, &self.description, &self.command, &self.expected);
+        let id = self.test.full_id();
+        let wording = (id, &self.description, &self.command, &self.expected);
         format!("{:.16}", text::hash(serde_json::to_vec(&wording).expect("plain data")))
     }
 }

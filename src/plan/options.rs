@@ -10,6 +10,7 @@ use crate::text::{self, Timeout};
 pub struct Options {
     pub agent: Option<Agent>,
     pub selection: Selection,
+    pub narrow: Narrow,
     pub from: From,
     pub reuse: Reuse,
     pub terms: Terms,
@@ -17,6 +18,8 @@ pub struct Options {
     pub trust_agent: bool,
     pub allow_changes: bool,
     pub dry_run: bool,
+    /// A dry run lists the tests as JSON.
+    pub json: bool,
     pub prune_checks: bool,
     /// How many tests may share the call that finds their checks.
     pub batch: usize,
@@ -54,4 +57,13 @@ pub enum Reuse {
     Replay,
     /// The agent is asked for a new check in place of a saved one.
     Refresh,
+}
+
+/// How a run of specs is narrowed, beside its selection.
+#[derive(Clone, Copy, Default)]
+pub struct Narrow {
+    /// Only the tests that have a command or a saved check.
+    pub saved_only: bool,
+    /// Only the specs that differ from the base.
+    pub changed: bool,
 }

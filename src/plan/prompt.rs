@@ -6,6 +6,7 @@ use serde_json::Value;
 use std::path::PathBuf;
 
 use super::saved::SavedChecks;
+use super::specs::Format;
 use super::{Case, Plan, Source};
 use crate::agent::{Prompt, prompt};
 use crate::check::Ran;
@@ -94,7 +95,7 @@ impl Prompts {
             .fold(opening, |prompt, test| with_old_check(with_test(prompt, test), test));
         let count = tests.len();
         let task = format!(
-            "Find a check for each of these {count} tests, and try it. Each check runs alone. {}",
+            "Find a check for each of these {count} tests, and try it. Each check runs alone, with an empty `$NVST_TMP` of its own. {}",
             finding_task(limits)
         );
         let format = format!(
@@ -207,7 +208,14 @@ fn about(opening: &Prompt, test: &Asking<'_>) -> Prompt {
 
 fn with_source(opening: &Prompt, source: &Source) -> Prompt {
     (opening.clone())
-        .data("The plan's scope", &source.scope.join("\n"))
+        .data(
+            if source.format == Format::TestPlan {
+                "The plan's scope"
+            } else {
+                "From the spec, as context"
+            },
+            &source.scope.join("\n"),
+        )
         .data("The plan's environment", &source.environment.join("\n"))
 }
 

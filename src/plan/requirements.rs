@@ -14,14 +14,23 @@ use crate::{console, text};
 #[derive(Default)]
 struct List {
     requirements: Vec<Requirement>,
-    positions: HashMap<String, usize>,
+    positions: HashMap<(Option<String>, String), usize>,
+    /// The spec that ids are now looked up in.
+    spec: Option<String>,
 }
 
 impl List {
     fn entry(&mut self, id: &str) -> &mut Requirement {
-        let at = *self.positions.entry(id.to_uppercase()).or_insert(self.requirements.len());
+        let at = *self
+            .positions
+            .entry((self.spec.clone(), id.to_uppercase()))
+            .or_insert(self.requirements.len());
         if at == self.requirements.len() {
-            self.requirements.push(Requirement { id: text::safe(id), ..Requirement::default() });
+            self.requirements.push(Requirement {
+                id: text::safe(id),
+                spec: self.spec.clone(),
+                ..Requirement::default()
+            });
         }
         &mut self.requirements[at]
     }
@@ -86,15 +95,30 @@ pub fn list(plan: &Plan, prd: &Value, set_aside: &[ManualTest]) -> Vec<Requireme
     for case in &plan.cases {
         let is_manual =
             set_aside.binary_search_by_key(&case.test.index, |test| test.test_index).is_ok();
-        for id in with_stories(&case.test.requirements) {
-            let Requirement { tests, manual, .. } = list.entry(&id);
+        let mut ids = if case.story.is_some() {
+            case.test.requirements.clone()
+        } else {
+            with_stories(&case.test.requirements)
+        };
+        // A run of specs shows every test under a story.
+        list.spec = case.test.suite.clone();
+        ids.extend((ids.is_empty() && list.spec.is_some()).then(|| "Tests".into()));
+        for id in ids {
+            let Requirement { title, tests, manual, .. } = list.entry(&id);
+            if title.is_none() {
+                let says = plan.source(case).requirements.get(&id.to_uppercase());
+                *title = says
+                    .and_then(|says| says.lines().find(|line| !line.is_empty()))
+                    .map(|line| text::one_line(&text::safe(line), 200));
+            }
             *manual |= is_manual;
             tests.extend(
                 Some(case.test.index).filter(|index| !is_manual && tests.last() != Some(index)),
             );
         }
     }
-    for id in plan.manual.iter().flat_map(|ids| with_stories(ids)) {
+    let is_one_plan = list.spec.is_none();
+    for id in plan.manual.iter().filter(|_| is_one_plan).flat_map(|ids| with_stories(ids)) {
         list.entry(&id).manual = true;
     }
     list.requirements

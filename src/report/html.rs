@@ -7,7 +7,7 @@ use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::{proofs, timeline, words};
+use super::{proofs, stories, timeline, words};
 use crate::history::{Mark, Trends};
 use crate::model::{
     Attempt, Checkpoint, Evidence, Judge, Proof, ProofStatus, RegionKind, Results, Status,

@@ -21,6 +21,11 @@ impl Listener for LogLines {
                     one_word(&test.id.0)
                 )
             }
+            Kind::Specs => format!(
+                "spec={} test={}",
+                one_word(test.suite.as_deref().unwrap_or_default()),
+                one_word(&test.id.0)
+            ),
             Kind::Verify => format!("step={}", one_word(&test.id.0)),
         };
         let outcome = if attempt.status.is_pass() { "passed" } else { "failed" };

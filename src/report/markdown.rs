@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use super::stories::{self, Story};
 use super::{proofs, words};
-use crate::model::{ChangedCheck, Coverage, Evidence, NotRunReason, Results, TestResult};
+use crate::model::{ChangedCheck, Coverage, Evidence, Kind, NotRunReason, Results, TestResult};
 use crate::text::{self, pattern};
 
 /// GitHub refuses a comment of over 65,536 characters.
@@ -21,6 +22,7 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
         results.summary.duration_ms,
     );
     page.extend(proofs::counts(results).map(|counts| format!("\n{counts}\n")));
+    page.extend(stories::counts(results).map(|counts| format!("\n{counts}\n")));
     page.extend(results.stopped_by.iter().map(|why| format!("\n> {}\n", escape(why))));
 
     let mut lists = String::new();
@@ -32,7 +34,8 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
     let cut_off = results.not_run.values().filter(|test| test.reason != NotRunReason::NotSelected);
     list("Not run", cut_off.map(|test| &test.id.0).collect());
     for status in Coverage::ALL {
-        let requirements = results.requirements.iter().filter(|r| r.status == status);
+        let requirements =
+            results.requirements.iter().filter(|r| r.status == status && r.spec.is_none());
         list(&format!("Requirements, {}", status.label()), requirements.map(|r| &r.id).collect());
     }
     page.extend((!lists.is_empty()).then(|| format!("\n{lists}")));
@@ -45,6 +48,9 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
         &Vec::from_iter(passed.iter().copied().filter(|test| test.replaced().is_some())),
         replacement,
     );
+    append(&mut page, &Vec::from_iter(&stories::by_spec(results)), |(spec, stories)| {
+        spec_table(spec, stories)
+    });
     let has_gaps = |test: &&TestResult| {
         test.proof
             .as_ref()
@@ -62,7 +68,7 @@ pub fn write(results: &Results, out: &mut impl Write) -> io::Result<()> {
             format!("- **{}** {what} ({})\n", escape(&test.id.0), escape(&test.why))
         });
     }
-    if !passed.is_empty() {
+    if !passed.is_empty() && results.kind != Kind::Specs {
         page += &format!("\n<details><summary>{} passed</summary>\n\n", passed.len());
         page += "| Test | What | Time | Note |\n|---|---|--:|---|\n";
         append(&mut page, &passed, row);
@@ -104,6 +110,33 @@ fn failure(results: &Results, test: &TestResult) -> String {
         words::rerun(results, test).map(|command| format!("\nRun it again: {}\n", code(&command))),
     );
     part
+}
+
+fn spec_table(spec: &str, stories: &[Story<'_>]) -> String {
+    let mut table =
+        format!("\n### {}\n\n| | Story or criterion | Where |\n|---|---|---|\n", escape(spec));
+    for story in stories {
+        table += &format!(
+            "| **{}** | **{}** | {} |\n",
+            story.standing().label(),
+            escape(&story.name()),
+            story.counts()
+        );
+        for each in &story.criteria {
+            let (text, place) = (
+                text::one_line(each.text, 120),
+                each.place.map(ToString::to_string).unwrap_or_default(),
+            );
+            table += &format!(
+                "| {} | {} {} | {} |\n",
+                each.standing.label(),
+                escape(&each.id.0),
+                escape(&text),
+                escape(&place)
+            );
+        }
+    }
+    table
 }
 
 fn replacement(test: &TestResult) -> String {

@@ -10,6 +10,7 @@ mod progress;
 mod proofs;
 mod results_file;
 mod show;
+mod stories;
 mod terminal;
 mod timeline;
 pub mod words;

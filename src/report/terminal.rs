@@ -2,16 +2,19 @@
 
 use std::path::PathBuf;
 
+use super::stories::{self, Standing};
 use super::{proofs, words};
 use crate::console::{self, BAD, FAINT, GOOD, NOTE, paint};
 use crate::engine::{Event, Listener};
 use crate::error::Result;
 use crate::model::{
-    Attempt, Coverage, Evidence, Kind, NotRunReason, ProofStatus, Results, TestId, TestResult,
+    Attempt, Coverage, Evidence, Kind, NotRunReason, Place, ProofStatus, Results, TestId,
+    TestResult,
 };
 use crate::text;
 
 const SHOWN_LINES: usize = 15;
+const SHOWN_STORIES: usize = 60;
 const MARGIN: &str = "      ";
 
 pub struct Terminal {
@@ -29,9 +32,11 @@ impl Listener for Terminal {
                 console::say(paint(FAINT, notice));
             }
             Event::AttemptFinished { test, attempt, settled } => {
+                let place = test.place.as_ref().filter(|_| results.kind == Kind::Specs);
                 console::say(attempt_lines(
                     &test.id,
                     test.description.as_deref(),
+                    place,
                     attempt,
                     *settled,
                 ));
@@ -63,6 +68,7 @@ fn opening(results: &Results) -> String {
 fn attempt_lines(
     id: &TestId,
     description: Option<&str>,
+    place: Option<&Place>,
     attempt: &Attempt,
     settled: bool,
 ) -> String {
@@ -95,7 +101,8 @@ fn attempt_lines(
     }
     if !attempt.status.is_pass() {
         let log = attempt.log.iter().map(|log| paint(FAINT, format_args!("log: {log}"))).collect();
-        let parts = [words::why(attempt), words::evidence(attempt, SHOWN_LINES), log];
+        let place = place.map(|place| format!("at {place}")).unwrap_or_default();
+        let parts = [place, words::why(attempt), words::evidence(attempt, SHOWN_LINES), log];
         for part in parts.iter().filter(|part| !part.is_empty()) {
             lines += &format!("\n{}", text::indent(part, MARGIN));
         }
@@ -108,19 +115,50 @@ pub fn recount(results: &Results) {
     console::say(format_args!("{}: {}", words::title(results), words::verdict(results)));
     for test in results.results.values().filter(|test| test.status.is_failure()) {
         if let Some(last) = test.attempts.last() {
-            console::say(attempt_lines(&test.id, test.description.as_deref(), last, true));
+            console::say(attempt_lines(
+                &test.id,
+                test.description.as_deref(),
+                test.place.as_ref(),
+                last,
+                true,
+            ));
         }
     }
     console::say(summary(results));
     results.stopped_by.iter().for_each(console::say);
 }
 
+/// Each spec with its stories. Of a long list, only the stories that fail.
+fn story_lines(results: &Results) -> String {
+    let (mut lines, is_long) = (String::new(), results.requirements.len() > SHOWN_STORIES);
+    for (spec, mut stories) in stories::by_spec(results) {
+        stories.retain(|story| !is_long || story.standing() == Standing::Fails);
+        lines.extend((!stories.is_empty()).then(|| format!("\n{spec}\n")));
+        for story in stories {
+            let style = match story.standing() {
+                Standing::Fails => BAD,
+                Standing::Holds | Standing::Proven => GOOD,
+                _ => NOTE,
+            };
+            let standing = paint(style, format_args!("{:<12}", story.standing().label()));
+            lines += &format!(
+                "  {standing}  {}  {}\n",
+                text::one_line(&story.name(), 70),
+                paint(FAINT, format_args!("({})", story.counts()))
+            );
+        }
+    }
+    lines
+}
+
 fn summary(results: &Results) -> String {
     let style = if results.is_green() { GOOD } else { BAD };
     let cost = words::cost(results).map(|cost| format!("; {cost}")).unwrap_or_default();
     let took = results.summary.duration_ms;
-    let mut lines = format!("\n{} in {took}{cost}", paint(style, words::counts(results)));
+    let mut lines = story_lines(results)
+        + &format!("\n{} in {took}{cost}", paint(style, words::counts(results)));
     lines.extend(proofs::counts(results).map(|counts| format!("\n{counts}")));
+    lines.extend(stories::counts(results).map(|counts| format!("\n{counts}")));
     let mut list = |label: &str, ids: Vec<&String>| {
         if !ids.is_empty() {
             lines += &format!("\n{label}: {}", text::list(&ids, 20));
@@ -139,7 +177,8 @@ fn summary(results: &Results) -> String {
     list("Flaky", tests(|test| test.flaky));
     list("On the agent's word alone", tests(|test| test.evidence == Some(Evidence::Agent)));
     for status in Coverage::ALL {
-        let requirements = results.requirements.iter().filter(|r| r.status == status);
+        let requirements =
+            results.requirements.iter().filter(|r| r.status == status && r.spec.is_none());
         list(&format!("Requirements, {}", status.label()), requirements.map(|r| &r.id).collect());
     }
     lines

@@ -18,6 +18,7 @@ pub fn verdict(results: &Results) -> &'static str {
 pub fn title(results: &Results) -> String {
     let what = match results.kind {
         Kind::TestPlan => format!("Test plan it_{}", results.iteration),
+        Kind::Specs => "Specs".into(),
         Kind::Verify => "Checks of the change".into(),
         Kind::BrowserTests => "Browser tests".into(),
         Kind::VisualTests => match &results.commits {
@@ -118,10 +119,7 @@ pub const REPLACED: &str = "A refresh replaced this saved check, which was faili
 
 /// The command that runs only this test.
 pub fn rerun(results: &Results, test: &TestResult) -> Option<String> {
-    let id = test
-        .suite
-        .as_ref()
-        .map_or_else(|| test.id.to_string(), |spec| format!("{spec}#{}", test.id));
+    let id = test.full_id();
     let separator = if id.starts_with('-') { '=' } else { ' ' };
     Some(format!("{} --only{separator}{}", results.rerun_with.as_ref()?, text::shell_word(&id)))
 }

@@ -8,14 +8,16 @@ use crate::config::Config;
 use crate::error::{Exit, Result};
 use crate::files::write;
 use crate::model::Iteration;
+use crate::plan::specs::discover;
 use crate::project::{self, Project, State, detect};
 use crate::text::{self, Timestamp};
 use crate::{console, plan};
 
 const HELPER: &str = include_str!("screenshot-checkpoint.ts");
+const SKILL: &str = include_str!("skill.md");
 const CONFIG: &str = include_str!("nvst.toml");
 
-pub fn init(playwright: bool) -> Result<Exit> {
+pub fn init(playwright: bool, skill: bool) -> Result<Exit> {
     let project = Project { root: project::find_root()?, config: Config::default() };
     let state =
         project.state_file().exists().then(|| State::load(&project.state_file())).transpose()?;
@@ -31,6 +33,9 @@ pub fn init(playwright: bool) -> Result<Exit> {
     if playwright {
         let config = Project::open().map_or_else(|_| Config::default(), |project| project.config);
         create(&project.root.join(config.visual.specs).join("screenshot-checkpoint.ts"), HELPER)?;
+    }
+    for folder in skill_folders(&project.root).into_iter().filter(|_| skill) {
+        create(&project.root.join(folder).join("skills/nvst/SKILL.md"), SKILL)?;
     }
     let commands = detect::Projects::top_only(&project.root).commands(detect::Task::Test);
     if !awaits_approval
@@ -52,7 +57,32 @@ pub fn init(playwright: bool) -> Result<Exit> {
         Some(Err(error)) => format!("Before the plan can run: {}", text::safe(&error.to_string())),
         _ => "Next: nvst execute test-plan --agent none".into(),
     });
+    let specs = discover::in_project(&project.root).unwrap_or_default();
+    let specs = Vec::from_iter(
+        specs
+            .iter()
+            .map(|path| project.relative(path))
+            .filter(|name| !name.starts_with(".agents/")),
+    );
+    if !specs.is_empty() {
+        let found = text::safe(&text::list(&specs, 3));
+        console::say(format_args!(
+            "\nThis project has specs: {found}\nTo test their criteria: nvst execute specs --agent claude"
+        ));
+    }
     Ok(Exit::Passed)
+}
+
+/// Most agents look for skills in `.agents`. Claude Code and Kiro look only in their own folders.
+fn skill_folders(root: &Path) -> Vec<&'static str> {
+    let has = |names: &str| names.split(' ').any(|name| root.join(name).exists());
+    let uses_claude = has(".claude CLAUDE.md")
+        || !has(".codex .gemini .cursor .opencode .kiro AGENTS.md GEMINI.md");
+    [".agents"]
+        .into_iter()
+        .chain(uses_claude.then_some(".claude"))
+        .chain(has(".kiro").then_some(".kiro"))
+        .collect()
 }
 
 /// Writes a file unless one is there. Returns whether it did.

@@ -33,6 +33,7 @@ mod saved_forms;
 mod secrets;
 mod setup;
 mod shards;
+mod specs;
 mod verdicts;
 mod verify;
 mod vetoes;

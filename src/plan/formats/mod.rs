@@ -60,6 +60,18 @@ pub fn load(path: &Path, root: &Path) -> Result<Plan> {
     Ok(plan)
 }
 
+/// Whether the text is Markdown with a table that is meant to hold tests.
+pub fn has_table_of_tests(source: &str) -> bool {
+    let names_tests = text::pattern!(
+        r"(?im)^.*\|[\s*]*(expected|mode|command|test|tc)\b.*\r?\n[ |:]*-[-: |]*\r?$"
+    );
+    let only_describes = || {
+        !text::pattern!(r"(?i)acceptance|success criteria|scenario:").is_match(source)
+            && markdown::convert("", source).is_ok()
+    };
+    source.contains('|') && (names_tests.is_match(source) || only_describes())
+}
+
 fn is_markdown(path: &Path) -> bool {
     path.extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
@@ -82,8 +94,8 @@ pub fn from_document(document: &Document, path: &Path, root: &Path) -> Result<Pl
         let found = || process::find(word, root).is_some();
         *programs.borrow_mut().entry(word.to_owned()).or_insert_with(found)
     };
-    let (mut cases, lines) =
-        (Vec::with_capacity(entries.len()), document.lines_of("automatedTests"));
+    let pointers = Vec::from_iter((0..entries.len()).map(|at| format!("/automatedTests/{at}")));
+    let (mut cases, lines) = (Vec::with_capacity(entries.len()), document.lines_at(&pointers));
     let file = text::safe(&path.strip_prefix(root).unwrap_or(path).to_string_lossy());
     let (mut positions, mut twins) = (HashMap::new(), HashMap::new());
     for (at, entry) in entries.iter().enumerate() {
@@ -173,6 +185,7 @@ fn read_case(
             place: None,
         },
         source: 0,
+        story: None,
         description,
         command,
         suite,

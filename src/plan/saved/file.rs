@@ -33,9 +33,12 @@ pub struct SavedCheck {
     /// The test's id, which tells apart tests that read the same.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     id: Value,
-    /// The test's plan, if it is not the iteration's own.
+    /// The test's spec, or its plan if that is not the iteration's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     plan: Option<String>,
+    /// The title of the test's story, in a spec.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    story: Option<String>,
     /// The description of the test that the check belongs to, as in the plan.
     pub description: String,
     /// The test's expected result, as in the plan.
@@ -74,6 +77,7 @@ impl SavedCheck {
     /// Makes the entry that of `case`.
     pub(super) fn claim(&mut self, case: &Case, shelf: &Shelf) {
         (self.id, self.plan) = (case.test.id.0.as_str().into(), shelf.plan.clone());
+        self.story = case.story.clone();
         (self.description, self.expected) = (case.wording().into(), case.expected.clone());
     }
 
@@ -115,15 +119,16 @@ impl ChecksFile {
     /// Takes out the entries of one shelf. Each goes to the test that reads the same: the one with
     /// its id if there is one.
     pub(super) fn take(&mut self, shelf: &Shelf, cases: &[&Case]) -> Entries {
-        let wording = |description: &str, expected: &Option<String>| {
-            (text::collapse(description), text::collapse(expected.as_deref().unwrap_or_default()))
+        let wording = |description: &str, expected: &Option<String>, story: &Option<String>| {
+            [Some(description), expected.as_deref(), story.as_deref()]
+                .map(|part| text::collapse(part.unwrap_or_default()))
         };
         let mut unused: Vec<_> =
             self.checks.extract_if(.., |check| check.plan == shelf.plan).map(Some).collect();
         let mut by_wording: HashMap<_, VecDeque<usize>> = HashMap::new();
         for (at, check) in unused.iter().flatten().enumerate() {
             by_wording
-                .entry(wording(&check.description, &check.expected))
+                .entry(wording(&check.description, &check.expected, &check.story))
                 .or_default()
                 .push_back(at);
         }
@@ -137,7 +142,7 @@ impl ChecksFile {
                 };
                 if !by_test.contains_key(&case.test.index)
                     && let Some(places) =
-                        by_wording.get_mut(&wording(case.wording(), &case.expected))
+                        by_wording.get_mut(&wording(case.wording(), &case.expected, &case.story))
                     && let Some(at) = places.iter().position(fits).and_then(|at| places.remove(at))
                 {
                     by_test.extend(unused[at].take().map(|check| (case.test.index, check)));

@@ -64,6 +64,12 @@ impl<'a> SavedChecks<'a> {
         self.get(test).filter(|check| check.rejected.is_none()).and_then(SavedCheck::text)
     }
 
+    /// Whether the test has a command or a saved check, even one that was rejected.
+    pub fn has_check(&self, case: &Case) -> bool {
+        case.command.is_some()
+            || self.get(case.test.index).is_some_and(|check| check.command.is_some())
+    }
+
     /// The check that a test had before it was reworded.
     pub fn before_rewording(&self, case: &Case) -> Option<&SavedCheck> {
         let entries = self.entries(case.test.index);
@@ -118,9 +124,11 @@ impl<'a> SavedChecks<'a> {
     ) -> Result<()> {
         let (index, root) = (case.test.index, &self.project.root);
         let (shelf, known) = (self.shelf(index), self.get(index).cloned());
+        // In a draft, an entry that looks unused may belong to a test that is not in this run.
+        let may_replace = new.is_some() && !self.plan.source(case).is_draft;
         let (check, replaced) = self.edit(shelf, |entries| {
             let replaced =
-                entries.earlier(case).filter(|_| new.is_some()).map(|at| entries.unused.remove(at));
+                entries.earlier(case).filter(|_| may_replace).map(|at| entries.unused.remove(at));
             let check = entries.by_test.entry(index).or_default();
             check.claim(case, shelf);
             check.script = known

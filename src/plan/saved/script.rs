@@ -84,7 +84,7 @@ pub fn free_path(root: &Path, shelf: &Shelf, case: &Case) -> String {
 }
 
 /// The first words of the text, in letters that every shell and file system takes as they are.
-fn plain_name(text: &str, most: usize) -> String {
+pub fn plain_name(text: &str, most: usize) -> String {
     let mut name = String::new();
     for word in pattern!("[A-Za-z0-9_]{1,30}").find_iter(text).map(|word| word.as_str()) {
         if name.len() + word.len() > most {

@@ -10,6 +10,8 @@ pub enum Activity {
     Typecheck,
     Lint,
     Unit,
+    /// The saved checks of the specs.
+    Specs,
     /// All critics.
     Critics,
     E2e,
@@ -20,7 +22,8 @@ pub enum Activity {
 }
 
 impl Activity {
-    pub const FIXED: [Self; 7] = [
+    pub const FIXED: [Self; 8] = [
+        Self::Specs,
         Self::Typecheck,
         Self::Lint,
         Self::Unit,
@@ -35,6 +38,7 @@ impl Activity {
             Self::Typecheck => "typecheck",
             Self::Lint => "lint",
             Self::Unit => "unit-test",
+            Self::Specs => "specs",
             Self::Critics => "critic",
             Self::E2e => "e2e",
             Self::Quality => "quality-critic",

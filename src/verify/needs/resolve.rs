@@ -139,7 +139,11 @@ impl Needs {
     pub fn widen(&mut self, always: &[Activity], full: Option<&Rules>) {
         for activity in always {
             match activity {
-                Activity::Typecheck | Activity::Lint | Activity::Audit | Activity::Quality => {
+                Activity::Typecheck
+                | Activity::Lint
+                | Activity::Specs
+                | Activity::Audit
+                | Activity::Quality => {
                     continue;
                 }
                 Activity::Unit => self.run_unit = true,

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::console;
-use crate::project::Package;
 use crate::project::detect::{Projects, Task};
+use crate::project::{Package, Project};
 use crate::text::{self, pattern};
 use crate::verify::changed::classes;
 use crate::verify::shared::Profile;
@@ -88,6 +88,15 @@ pub fn e2e(profile: &Profile, root: &Path) -> Option<String> {
         })
     };
     profile.e2e.clone().or_else(playwright).or_else(script)
+}
+
+/// The command that replays the specs' saved checks, or why there is none to run. A spec that
+/// cannot be read is left for that command to report.
+pub fn specs(project: &Project) -> Result<String, String> {
+    let has_checks =
+        ["checks", "flow"].iter().any(|folder| project.root.join(".agents").join(folder).exists());
+    let command = r#""$NVST_BIN" execute specs --agent none --saved-only"#;
+    has_checks.then(|| command.into()).ok_or_else(|| "no criterion has a saved check yet".into())
 }
 
 /// Adds arguments for the program that a command ends in.

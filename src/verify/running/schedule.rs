@@ -105,6 +105,7 @@ impl Builder<'_> {
                     .map(|all| commands::with_arguments(&all, filter));
                 (Stage::E2e, command(found, "testE2E"))
             }
+            Activity::Specs => (Stage::Specs, commands::specs(context.project).map(Work::Command)),
             Activity::Quality => (Stage::Quality, quality::work(context)),
             Activity::Audit => (Stage::Audit, audit::work(context)),
             Activity::Critics | Activity::Named(_) => {
@@ -120,6 +121,11 @@ impl Builder<'_> {
         self.step(Activity::Lint, None);
         if plan.run_unit || is_queued(Queue::Unit) {
             self.step(Activity::Unit, None);
+        }
+        if self.context.project.config.verify.specs
+            || profile.always_include.contains(&Activity::Specs)
+        {
+            self.step(Activity::Specs, None);
         }
         for name in &plan.critics {
             self.step(name.as_str().into(), None);

@@ -48,6 +48,7 @@ pub fn plan(context: &Context<'_>, changes: &ChangeSet, plan: &Needs) {
         format!("{}: {}", text::count(paths.len(), "changed file"), text::list(&paths, 10)),
         "typecheck, lint: always".into(),
     ];
+    lines.extend(context.project.config.verify.specs.then(|| "specs: always".into()));
     let mut entry = |label: String, name: &str| {
         lines.push(label);
         let reasons = plan.reasons.get(name).into_iter().flatten();

@@ -13,6 +13,7 @@ pub enum Stage {
     Typecheck,
     Lint,
     Unit,
+    Specs,
     Critics,
     E2e,
     /// Quality critics, which only report.

@@ -10,11 +10,11 @@ use super::step::{Stage, Step, Work};
 use super::{audit, e2e, quality, watch};
 use crate::agent::{Access, Caller};
 use crate::browser::Site;
-use crate::check::{Check, Shell};
+use crate::check::{Check, Complaint, Shell};
 use crate::engine::{Executor, Outcome, Turn};
 use crate::error::Error;
 use crate::model::{Attempt, Evidence, Reason, Status, TestId};
-use crate::process::{self, Fault, Worker};
+use crate::process::{self, Fault, Stream, Worker};
 use crate::project::RunFolder;
 use crate::text;
 use crate::verify::changed::ChangeSet;
@@ -130,6 +130,10 @@ impl StepExecutor<'_> {
         let check = Check { env: &env, ..Check::new(&command, root, self.context.options.timeout) };
         let mut ran = Shell::find(root).run(worker, &check).await?;
         ran.complaint.take_if(|_| !matches!(stage, Stage::Unit | Stage::E2e));
+        if stage == Stage::Specs && ran.output.raw(Stream::Stdout).is_empty() {
+            ran.complaint =
+                Some(Complaint::RanNothing("no criterion has a saved check yet".into()));
+        }
         let mut attempt = ran.attempt();
         if let Some(message) = attempt.message.as_mut().filter(|_| ran.finished.timed_out) {
             *message += "; it may be in watch mode, or need a longer --timeout";

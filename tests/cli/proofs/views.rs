@@ -22,7 +22,8 @@ pub fn fingerprint(folder: &std::path::Path) -> Vec<String> {
             meta.ctime_nsec()
         )
     };
-    walk.build().flatten().map(line).collect()
+    // The project's own folder is left out, since `NVST_PROJECT_TMP` is made in it.
+    walk.build().flatten().skip(1).map(line).collect()
 }
 
 /// Runs `script` as well as the sound check, but only in a view.

@@ -1,0 +1,116 @@
+//! The wording that tells labels, stories, asides and placeholders apart.
+
+use crate::text::pattern;
+
+/// What a label promises, from the surest to the least sure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Label {
+    Acceptance,
+    Success,
+    TestPlan,
+}
+
+/// Without the numbers, emoji and punctuation around it, in lower case.
+fn bare(title: &str) -> String {
+    pattern!(r"^[^\p{L}]+|[^\p{L}\d)）]+$").replace_all(title, "").to_lowercase()
+}
+
+pub fn label(title: &str) -> Option<Label> {
+    let known = pattern!(
+        r"(?x) ^ (?: (?<acceptance> (?:user\ |story\ |key\ )? acceptance\ (?:criteria|criterion|scenarios?|tests?)
+                 | critères\ d['’]acceptation | criterios\ de\ aceptaci[oó]n | critérios\ de\ aceit\w+ | criteri\ di\ accettazione
+                 | akzeptanzkriterien | abnahmekriterien | критерии\ при[её]мки | [验驗]收(?:[标標][准準]|[场場]景|[条條]件)
+                 | (?:受け入れ|受入れ?)(?:基準|条件|シナリオ) | (?:수락|인수|수용)\ ?(?:기준|조건) )
+               | (?<success> success\ criteria | 成功[标標基][准準] | v1\ requirements )
+               | (?: test(?:ing)?\ plan ) )
+           (?<rest> (?: \s*\d+ | \ checklist | \s*[(（:：/&–—-].* | \ (?:for|and)\ .* )? ) $"
+    );
+    let title = Some(title).filter(|title| title.len() < 200).map(bare)?;
+    let found = known.captures(&title)?;
+    // Under such a heading, an agent repeats the criteria as passed.
+    let is_report = pattern!(
+        r"^[^(]*\b(verification|validation|review|status|results?|met|coverage|mapping|summary)\b"
+    )
+    .is_match(&found["rest"]);
+    let label = match (found.name("acceptance"), found.name("success")) {
+        (Some(_), _) => Label::Acceptance,
+        (_, Some(_)) => Label::Success,
+        _ => Label::TestPlan,
+    };
+    (!is_report).then_some(label)
+}
+
+pub fn has_acceptance_label(source: &str) -> bool {
+    source
+        .lines()
+        .any(|line| line.starts_with(['#', '*']) && label(line) == Some(Label::Acceptance))
+}
+
+/// Whether all under this heading tells of work that was done, or is advice of a template.
+pub fn is_record(title: &str) -> bool {
+    let record = pattern!(
+        r"^(qa results|dev agent record|senior developer review|(code )?review (notes|findings|follow)|change ?log|implementation (notes|summary)|completion notes|final summary|quick guidelines|execution (flow|status)|acceptance criteria (verif|valid|review|status|cover))"
+    );
+    record.is_match(&bare(title))
+}
+
+/// Whether the items under this heading or bold line are something other than criteria.
+pub fn is_aside(title: &str, below_bold_label: bool) -> bool {
+    let title = bare(title);
+    let always = pattern!(
+        r"(?x) ^( ((technical|dev|implementation|design|additional|testing)\ )? notes? | (sub)?tasks( \ ?/\ ?subtasks)? | out\ of\ scope | non-?goals
+          | dependencies | prerequisites | references | definition\ of\ done | open\ questions | assumptions | plans ) ( \ ?\(.* )? $"
+    );
+    let after_scenarios = pattern!(
+        r"^(edge cases|technical|implementation|files|test(s|ing)?$|verification|independent test|why |user story|story|requirements$|risks|deliverables)"
+    );
+    always.is_match(&title)
+        || is_record(&title)
+        || (below_bold_label && after_scenarios.is_match(&title))
+}
+
+/// The number or id of a story's heading, and the rest of it.
+pub fn story(title: &str) -> Option<(&str, &str)> {
+    let numbered = pattern!(
+        r"(?ix) ^ [^\p{L}\d]* (?: (?:user\ story|story|requirements?|requisito|exigence|anforderung|phase|task|需求|要件|要求|用户故事|ユーザーストーリー)
+            [\ \#:-]* (?<id> (?:[a-z]{1,6}-?)?\d[a-z\d]* (?:[.-]\d[a-z\d]*)* )
+          | (?<own> (?:US|REQ|N?FR|TASK)-?\d+ (?:[.-]\d+)* ) ) [\s.:：–—-]* (?<rest>.*) $"
+    );
+    let found = numbered.captures(title)?;
+    Some((found.name("id").or(found.name("own"))?.as_str(), found.name("rest")?.as_str()))
+}
+
+/// A story's title without what changes while the story does not.
+pub fn lasting_title(title: &str) -> String {
+    let title = story(title).map_or(title, |(_, rest)| rest);
+    pattern!(
+        r"(?i)^\d+(\.\d+)*[.)]?\s+|\s*\((priority\b[^)]*|P\d|complete[d]?|done)\).*$|\s*[✅🎯].*$"
+    )
+    .replace_all(title, "")
+    .into_owned()
+}
+
+/// A criterion's own id, and the rest of its text.
+pub fn own_id(text: &str) -> (Option<String>, &str) {
+    let id = pattern!(
+        r"(?x) ^ (?: \#(\d+) \s | [`\[]? ( AC\ ?[\#-]?\d+ (?:[.-]\d+)*[a-z]? ) [`\]]? (?:\s*[:：.)–—-]|\s)
+          | [`\[]? ( (?:[A-Z][A-Z\d]+|[A-Z]-[A-Z]+) (?:-[A-Z]+)* -\d+[a-z]? ) (?: \] | `?\s*[:：–—] ) ) \s*"
+    );
+    match id.captures(text) {
+        Some(found) if found[0].len() < text.len() => {
+            (Some(found.extract::<1>().1[0].replace([' ', '#'], "")), &text[found[0].len()..])
+        }
+        _ => (None, text),
+    }
+}
+
+/// Brackets are ordinary text in real files, so only the templates' own wording counts.
+pub fn is_placeholder(text: &str) -> bool {
+    let wording = pattern!(
+        r"(?ix) \[ (initial\ state | expected\ outcome | measurable\ metric | user\ satisfaction\ metric | business\ metric
+            | add\ acceptance\ criteria | NEEDS\ CLARIFICATION | observable\ behavior | specific\ verifiable | criterion\ \d | response/action )
+        | ^ (when|if|while|where) \ \[(event|trigger|precondition|condition|feature\ is\ included)\w*\] | shall\ \[(response|action)\]
+        | ^ (\W | given | when | then | and | \{\{\w+\}\})* $ | ^ (tbd | todo | n/a | none) \.? $"
+    );
+    wording.is_match(text)
+}
