@@ -129,7 +129,7 @@ fn is_full(object: &Map<String, Value>) -> bool {
 /// What follows the prompt in a message that repeats it.
 pub fn without_echo<'a>(message: &'a str, prompt: &str) -> &'a str {
     match prompt.trim() {
-        "" => message,
+        prompt if prompt.is_empty() || prompt.len() > message.len() => message,
         prompt => message.rsplit(prompt).next().unwrap_or(message),
     }
 }

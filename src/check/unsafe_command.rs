@@ -47,7 +47,8 @@ impl Place<'_> {
         for (name, value) in
             simple.assignments.iter().chain(declared).filter_map(|w| w.text.split_once('='))
         {
-            let is_scratch = self.is_scratch(value);
+            // The list is copied for each subshell, so it is kept short.
+            let is_scratch = self.is_scratch(value) && self.variables.len() < 100;
             self.variables.retain(|known| known != name);
             self.variables.extend(is_scratch.then(|| name.to_owned()));
         }

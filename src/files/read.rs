@@ -125,6 +125,13 @@ pub fn refuse_conflict(name: &str, text: &str) -> Result<()> {
 /// Refuses Markdown that would take gigabytes to parse. Each mark can become a node of its own.
 pub fn refuse_heavy_markdown(name: &str, text: &str) -> Result<()> {
     const MOST_MARKS: usize = 2_000_000;
+    // The parser walks every open list and quote for each line.
+    let depth =
+        |line: &str| line.bytes().take_while(|b| b" \t>-+*.)0123456789".contains(b)).count();
+    let lines = text.split(['\n', '\r']);
+    if lines.clone().map(depth).max().unwrap_or(0).saturating_mul(lines.count()) > 100_000_000 {
+        return Err(Error::invalid(format!("{name} is nested too deeply")).hint("Flatten it."));
+    }
     let marks = text.bytes().filter(|byte| b"\n|*_`[]<>\\&~#-+!".contains(byte));
     if marks.count() <= MOST_MARKS {
         return Ok(());

@@ -7,6 +7,8 @@ use std::rc::Rc;
 use super::lex::{self, Token, Word};
 use super::{Command, Pipeline, Script, Simple, Statement, is_assignment};
 
+/// In tokens.
+const LONGEST_FUNCTION: usize = 5000;
 const MAX_DEPTH: usize = 40;
 
 /// Nested scripts are read again at each level, and `eval` reads them twice.
@@ -148,9 +150,11 @@ impl Parser<'_> {
         while self.eat(&[")", "\n"]) {}
         let end = if self.eat(&["("]) { ")" } else { "}" };
         self.eat(&["{"]);
-        let calls = self.calls;
+        let (calls, left) = (self.calls, self.tokens.len() + self.budget.get());
         let body = Rc::new(self.closed_by(end)?);
-        if self.calls == calls {
+        // Following a very long function at each of its calls would take too long.
+        let length = left.saturating_sub(self.tokens.len() + self.budget.get());
+        if self.calls == calls && length <= LONGEST_FUNCTION {
             self.functions.insert(name, body.clone());
         }
         Some(Command::Function(body))

@@ -146,6 +146,10 @@ impl<'a> Reader<'a> {
                     }
                 }
                 Event::Start(Tag::TableHead | Tag::TableRow) => {
+                    if rows.len() + self.automated.len() + self.manual.len() > 100_000 {
+                        let problem = "more than the limit of 100,000 rows";
+                        return Err(self.error(span.start, problem, "Split the plan."));
+                    }
                     rows.push(Row { span, cells: Vec::new() })
                 }
                 Event::Start(Tag::TableCell) => {
@@ -338,7 +342,7 @@ impl<'a> Reader<'a> {
             };
             return is_command.then(|| cell.to_owned()).ok_or_else(unclear);
         }
-        match &Parser::new(cell).collect::<Vec<_>>()[..] {
+        match &Parser::new(cell).take(4).collect::<Vec<_>>()[..] {
             [_, Event::Code(command), _] => Ok(command.trim().to_owned()),
             _ => Err(self.error(
                 at,
