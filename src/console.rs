@@ -64,8 +64,23 @@ pub fn say(line: impl Display) {
     write_line(std::io::stderr().as_fd(), line);
 }
 
+/// The first warnings of this run.
+static WARNINGS: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+
 pub fn warn(message: impl Display) {
-    say(format_args!("{} {}", paint(NOTE, "warning:"), text::safe(&message.to_string())));
+    const KEPT: usize = 20;
+    let message = text::safe(&message.to_string());
+    say(format_args!("{} {message}", paint(NOTE, "warning:")));
+    if let Ok(mut kept) = WARNINGS.lock()
+        && kept.len() < KEPT
+        && !kept.contains(&message)
+    {
+        kept.push(message);
+    }
+}
+
+pub fn warnings() -> Vec<String> {
+    WARNINGS.lock().map(|kept| kept.clone()).unwrap_or_default()
 }
 
 pub fn report(error: &Error) {

@@ -152,6 +152,17 @@ impl Ran {
         attempt
     }
 
+    /// The program that the check calls and that is not installed, if it failed for that reason.
+    pub fn missing_tool(&self) -> Option<String> {
+        let code = self.finished.code().filter(|code| *code != 0)?;
+        missing_program::tool(
+            &self.command,
+            code,
+            &self.output.raw(Stream::Stdout),
+            &self.output.raw(Stream::Stderr),
+        )
+    }
+
     /// Why the check failed, if it did.
     pub fn failure(&self) -> Option<(Reason, String)> {
         if self.finished.timed_out {

@@ -106,7 +106,7 @@ pub struct VisualArgs {
     #[command(flatten)]
     calls: AgentFlags,
 
-    /// Compare with the commit where HEAD parted from this branch [default: main]
+    /// Compare with the commit where HEAD parted from this branch [default: as for verify]
     #[arg(long, value_name = "BRANCH")]
     base_branch: Option<String>,
 
@@ -138,10 +138,7 @@ impl VisualArgs {
         })?;
         let options = visual::Options {
             agent,
-            base_branch: self
-                .base_branch
-                .or_else(|| config.visual.base_branch.clone())
-                .unwrap_or_else(|| "main".into()),
+            base_branch: self.base_branch.or_else(|| config.visual.base_branch.clone()),
             force: self.force,
             keep_worktrees: self.keep_worktrees,
             serve,

@@ -42,6 +42,10 @@ pub struct Args {
     #[arg(long)]
     full: bool,
 
+    /// Exit 3 if some of the change went unchecked
+    #[arg(long)]
+    strict: bool,
+
     /// Bypass a step for this run; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     skip: Vec<String>,
@@ -92,8 +96,13 @@ impl Args {
         if self.hook && std::env::var_os("NVST_RUN_ID").is_some() {
             return Ok(Exit::Passed);
         }
+        let moved = self
+            .hook
+            .then(verify::root_for_hook)
+            .flatten()
+            .filter(|root| std::env::set_current_dir(root).is_ok());
         let mut project = Project::open()?;
-        project.root = verify::find_root(&project.root).to_owned();
+        project.root = moved.unwrap_or_else(|| verify::find_root(&project.root).to_owned());
         let mut options = verify::Options {
             agent: self.calls.choose(&self.agent, &project)?,
             base: self.base,
@@ -102,6 +111,7 @@ impl Args {
             dry_run: self.dry_run,
             json: self.json,
             full: self.full,
+            strict: self.strict,
             skip: self.skip.into_iter().map(Into::into).collect(),
             fix: self.fix,
             write_tests: self.write_tests,

@@ -52,6 +52,8 @@ pub struct Config {
 pub struct VerifyConfig {
     /// The saved checks of the specs are a step.
     pub specs: bool,
+    /// `false` says that the project has no end-to-end suite, on purpose.
+    pub e2e: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -3,12 +3,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::edits;
 use super::git::{self, Git};
 use crate::error::Result;
 use crate::model::Revision;
 
 /// The usual names of the default branch, after the one that `origin` names.
 const DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "develop", "trunk"];
+
+const MERGE_BASE: &str = "the merge base with ";
+const EMPTY_TREE: &str = "the empty tree";
 
 #[derive(Clone)]
 pub struct Base {
@@ -34,11 +38,7 @@ pub enum BaseKind {
 impl Base {
     /// The merge base with the `named` branch or commit.
     pub async fn named(git: &mut Git, name: &str) -> Result<Self> {
-        Ok(Self::new(
-            git.merge_base(name).await?,
-            format!("the merge base with {name}"),
-            BaseKind::Work,
-        ))
+        Ok(Self::new(git.merge_base(name).await?, format!("{MERGE_BASE}{name}"), BaseKind::Work))
     }
 
     /// The first base that applies. `default` names the default branch, if the user has.
@@ -57,14 +57,14 @@ impl Base {
         // On the default branch, its local tip is HEAD, and says nothing of what is unpushed.
         forks.retain(|(_, fork)| *fork != head && !on_remote);
         if let Some((name, fork)) = git.newest(forks).await? {
-            return Ok(Self::new(fork, format!("the merge base with {name}"), BaseKind::Work));
+            return Ok(Self::new(fork, format!("{MERGE_BASE}{name}"), BaseKind::Work));
         }
         let upstream = git.line(&["merge-base", "@{upstream}", "HEAD"]).await?.map(Revision);
         let is_pushed = on_remote || upstream.as_ref() == Some(&head);
         if !is_related && git.is_shallow().await? {
             return Self::empty(git, BaseKind::Unknown).await;
         } else if let Some(fork) = upstream.filter(|_| !is_pushed) {
-            return Ok(Self::new(fork, "the merge base with the upstream", BaseKind::Work));
+            return Ok(Self::new(fork, format!("{MERGE_BASE}the upstream"), BaseKind::Work));
         }
         let (has_edits, has_new_files) = uncommitted(git).await?;
         let parent = git.commit("HEAD~1").await?;
@@ -96,9 +96,19 @@ impl Base {
     pub async fn changed_files(&self, git: &mut Git) -> Result<Vec<PathBuf>> {
         let diff =
             ["diff", "--name-only", "--relative", "--no-renames", "-z", "--ignore-submodules=none"];
-        let mut listing = git.must(&[&diff[..], &[&self.revision.0, "--"]].concat()).await?;
-        listing.extend(git.must(&["ls-files", "--others", "--exclude-standard", "-z"]).await?);
-        Ok(git::paths(&listing).collect())
+        let listing = git.must(&[&diff[..], &[&self.revision.0, "--"]].concat()).await?;
+        let unlisted = [edits::untracked(git).await?, edits::hidden(git).await?];
+        Ok(git::paths(&listing).chain(unlisted.concat()).collect())
+    }
+
+    /// Whether it is no commit at all, so that every file is new.
+    pub fn is_empty(&self) -> bool {
+        self.label == EMPTY_TREE
+    }
+
+    /// The branch or commit that it was taken from.
+    pub fn name(&self) -> &str {
+        self.label.trim_start_matches(MERGE_BASE)
     }
 
     fn new(revision: Revision, label: impl Into<String>, kind: BaseKind) -> Self {
@@ -107,11 +117,7 @@ impl Base {
 
     async fn empty(git: &mut Git, kind: BaseKind) -> Result<Self> {
         let hash = git.must(&["hash-object", "-t", "tree", "/dev/null"]).await?;
-        Ok(Self::new(
-            Revision(String::from_utf8_lossy(&hash).trim().into()),
-            "the empty tree",
-            kind,
-        ))
+        Ok(Self::new(Revision(String::from_utf8_lossy(&hash).trim().into()), EMPTY_TREE, kind))
     }
 }
 
@@ -127,14 +133,11 @@ async fn uncommitted(git: &mut Git) -> Result<(bool, bool)> {
         "--",
         ".",
     ];
-    if git.ask(&quick).await?.is_err() {
+    if git.ask(&quick).await?.is_err() || !edits::hidden(git).await?.is_empty() {
         return Ok((true, false));
     }
-    let untracked = git.must(&["ls-files", "--others", "--exclude-standard", "-z"]).await?;
-    let counts = |path: PathBuf| {
-        !git.dir().join(&path).join(".git").is_file() && !super::snapshot::is_results_file(&path)
-    };
-    Ok((false, git::paths(&untracked).any(counts)))
+    let untracked = edits::untracked(git).await?;
+    Ok((false, untracked.iter().any(|path| !super::snapshot::is_results_file(path))))
 }
 
 async fn default_branch(git: &mut Git, named: Option<&str>) -> Result<Option<String>> {

@@ -3,6 +3,7 @@
 pub mod base;
 mod camera;
 pub mod detect;
+pub mod edits;
 pub mod git;
 pub mod guard;
 mod own_output;

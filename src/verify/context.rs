@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::changed::ChangeSet;
 use super::needs::{Activity, Needs, Rules, resolve};
+use super::running::commands;
 use super::shared::{Debt, Profile, SharedFile, debt, shared_file};
 use crate::agent::Agent;
 use crate::config::Target;
@@ -40,6 +41,8 @@ pub struct Options {
     pub dry_run: bool,
     pub json: bool,
     pub full: bool,
+    /// A gap blocks the run.
+    pub strict: bool,
     pub skip: Vec<Activity>,
     pub fix: bool,
     pub write_tests: bool,
@@ -92,9 +95,28 @@ impl<'a> Context<'a> {
         &self.project.root
     }
 
+    /// The command of the project's end-to-end suite, if it has one.
+    pub fn e2e_command(&self) -> Option<String> {
+        commands::e2e(&self.profile, self.root()).or_else(|| commands::browser_suites(self.project))
+    }
+
     pub fn plan(&self, changes: &ChangeSet) -> Needs {
+        let testers = [
+            ("package.json", "jest-tester"),
+            ("pyproject.toml", "python-tester"),
+            ("setup.py", "python-tester"),
+            ("requirements.txt", "python-tester"),
+            ("Cargo.toml", "rust-tester"),
+            ("go.mod", "go-tester"),
+        ];
+        let usual = testers
+            .iter()
+            .find(|(manifest, _)| self.root().join(manifest).exists())
+            .unwrap_or(&testers[0]);
+        let has_e2e = self.profile.has_ui
+            && (self.project.config.verify.e2e != Some(false) || self.e2e_command().is_some());
         let mut plan =
-            resolve::resolve(&changes.files, &self.rules, &self.debt.live, self.profile.has_ui);
+            resolve::resolve(&changes.files, &self.rules, &self.debt.live, has_e2e, usual.1);
         plan.widen(&self.profile.always_include, self.options.full.then_some(&self.rules));
         plan
     }

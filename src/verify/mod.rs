@@ -2,25 +2,43 @@
 
 mod changed;
 mod context;
+mod gap;
 mod hook;
 mod needs;
 mod running;
+mod session;
 mod shared;
 
 use std::path::Path;
 
 pub use context::{BrowserScope, DeviceScope, Options};
 pub use needs::Activity;
+pub use session::root_for_hook;
 
+use crate::console;
 use crate::error::{Exit, Result};
-use crate::project::Project;
+use crate::project::{BaseKind, Project};
+use changed::ChangeSet;
 use context::Context;
 use running::choices::Next;
 use running::{flow, show, skips};
+use session::Session;
 
 /// Runs `verify` as a coding agent's Stop hook.
 pub async fn hook(project: &Project, options: &mut Options) -> Result<Exit> {
-    hook::answer(project, verify(project, options)).await
+    let session = Session::read();
+    if session.is_planning() {
+        return Ok(Exit::Passed);
+    }
+    let run = async {
+        let context = Context::load(project, options)?;
+        let changes = changes(&context).await?;
+        if options.base.is_none() && session.is_idle(context.root(), &changes).await? {
+            return Ok(Exit::Passed);
+        }
+        verify(project, options).await
+    };
+    hook::answer(project, &session, run).await
 }
 
 pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
@@ -34,12 +52,20 @@ pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
     }
 }
 
+async fn changes(context: &Context<'_>) -> Result<ChangeSet> {
+    let (options, default_branch) = (context.options, context.profile.default_branch.as_deref());
+    changed::find(&context.scope(), &options.files, options.base.as_deref(), default_branch).await
+}
+
 async fn once(project: &Project, options: &Options) -> Result<Next> {
     let context = Context::load(project, options)?;
-    let default_branch = context.profile.default_branch.as_deref();
-    let changes =
-        changed::find(&context.scope(), &options.files, options.base.as_deref(), default_branch)
-            .await?;
+    let changes = changes(&context).await?;
+    if changes.kind == BaseKind::Unknown {
+        console::warn(
+            "the change cannot be told in this shallow clone, so everything is checked; fetch more history, or pass --base",
+        );
+    }
+    changes.gaps.iter().for_each(|gap| console::warn(&gap.message));
     let mut plan = context.plan(&changes);
     skips::check(&context, &plan)?;
     if options.dry_run {

@@ -22,7 +22,7 @@ use crate::{console, files, run, text};
 
 pub struct Options {
     pub agent: Option<Agent>,
-    pub base_branch: String,
+    pub base_branch: Option<String>,
     pub force: bool,
     pub keep_worktrees: bool,
     pub serve: String,
@@ -55,7 +55,7 @@ struct Job<'a> {
 }
 
 pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
-    let trees = Trees::find(project, &options.base_branch).await?;
+    let trees = Trees::find(project, options.base_branch.as_deref()).await?;
     let (store, outputs) = (Store::of(project), options.browser.outputs(project));
     let _lock = store.lock("visual", "the visual tests")?;
     let worktree = Worktree::named(project, "base");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::model::Commits;
-use crate::project::{Git, Project, git};
+use crate::project::{Base, BaseKind, Git, Project};
 use crate::text;
 
 pub struct Trees {
@@ -17,15 +17,22 @@ pub struct Trees {
 }
 
 impl Trees {
-    pub async fn find(project: &Project, base_branch: &str) -> Result<Self> {
+    pub async fn find(project: &Project, base_branch: Option<&str>) -> Result<Self> {
         let top = Git::require(&project.root, "Visual tests compare with a commit.")?.top().await?;
         let mut git = Git::require(&top, "")?;
-        let base = git.merge_base(base_branch).await?;
         let current = git.commit("HEAD").await?.unwrap_or_default();
-        let mut listing =
-            git.must(&["diff", "--name-only", "--no-renames", "-z", &base.0, "--"]).await?;
-        listing.extend(git.must(&["ls-files", "--others", "--exclude-standard", "-z"]).await?);
-        let changed: Vec<_> = git::paths(&listing).collect();
+        let mut found = match base_branch {
+            Some(name) => Base::named(&mut git, name).await?,
+            None => Base::find(&mut git, None).await?,
+        };
+        if found.kind == BaseKind::LastCommit {
+            // There is no work in sight, and so nothing to compare.
+            (found.revision, found.label) = (current.clone(), "HEAD".into());
+        } else if found.is_empty() {
+            // An empty tree cannot be served. This fails, and says what to fetch.
+            found = Base::named(&mut git, "main").await?;
+        }
+        let (changed, base) = (found.changed_files(&mut git).await?, found.revision.clone());
 
         let subjects = git.line(&["log", "--format=%s", "-20", &format!("{base}..HEAD")]).await?;
         let names: Vec<_> = changed.iter().map(|path| path.to_string_lossy()).collect();
@@ -35,7 +42,7 @@ impl Trees {
                 subjects.unwrap_or_default(),
                 text::list(&names, 40)
             ),
-            commits: Commits { base_branch: base_branch.into(), base, current },
+            commits: Commits { base_branch: found.name().into(), base, current },
             changed: changed.iter().map(|path| top.join(path)).collect(),
         })
     }

@@ -47,7 +47,10 @@ fn fail_fast_waits_until_a_test_has_used_all_its_attempts() {
     let ran = project.run("none --fail-fast --retry-on-fail 1").exits(1);
     ran.logs(&["1.1 failed", "1.2 passed", "2.1 failed", "2.2 failed"]);
     let results = project.results();
-    assert_eq!(results["notRun"], json!([{"testIndex": 3, "id": "3", "reason": "stopped"}]));
+    assert_eq!(
+        results["notRun"],
+        json!([{"testIndex": 3, "id": "3", "place": {"file": ".agents/flow/it_000001_TP.json", "line": 1}, "reason": "stopped"}])
+    );
     assert_eq!(results["complete"], false);
 }
 

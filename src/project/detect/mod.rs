@@ -52,6 +52,11 @@ impl<'a> Projects<'a> {
         Self::concerned(root, &[])
     }
 
+    /// The folders where such a project may be.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(PathBuf::as_path)
+    }
+
     /// The commands for `task`, but for those that an earlier one covers.
     pub fn commands(&self, task: Task) -> Vec<String> {
         let found = self.find(task);

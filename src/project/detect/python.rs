@@ -29,7 +29,7 @@ pub fn command(task: Task, dir: &Path) -> Option<String> {
             .map(|mypy| mypy + mypy_targets(dir))
             .or_else(|| used("pyright", &["pyrightconfig.json"])),
         Task::Lint => used("ruff", &["ruff.toml", ".ruff.toml"])
-            .map(|ruff| ruff + " check .")
+            .map(|ruff| ruff + " check --no-fix .")
             .or_else(|| used("flake8", &[".flake8"])),
         Task::Test => tests(dir, inside),
     }

@@ -44,3 +44,14 @@ pub fn looks_like_test(path: &str) -> bool {
         || pattern!(r"(^|/)(tests?|e2e|spec)/|(^|/)test_[^/]*$|_(test|spec)\.[a-z]+$|\.snap$")
             .is_match(path)
 }
+
+/// What starts a test, in the usual frameworks.
+pub fn test_definition() -> &'static regex::Regex {
+    pattern!(
+        r#"(?mx) ^[\ \t]* (?:
+            (?:async\ )? def\ test\w*
+          | (?:Deno\.)? (?:it|test|specify) (?:\.\w+)* \s* [(\ ] \s* ["'`\[] [^"'`\n]*
+          | func\ (?:Test|Example|Fuzz)\w*
+          | \#\[ (?:\w+::)* (?:rs)?test \b | @Test\b | \[(?:Fact|Theory|Test)\] )"#
+    )
+}

@@ -4,7 +4,8 @@ use super::classes;
 use crate::text;
 
 pub const COMMAND: &str = "-c diff.autoRefreshIndex=true diff --raw -z --patch --unified=0 \
-    --relative --no-renames --no-color --no-ext-diff --no-textconv --submodule=short";
+    --relative --no-renames --no-color --no-ext-diff --no-textconv --submodule=short \
+    --ignore-submodules=none";
 
 /// How many bytes of lines an excerpt holds.
 const EXCERPT: usize = 60_000;
@@ -14,6 +15,7 @@ const LONGEST_LINE: usize = 300;
 pub struct ChangedFile {
     pub path: String,
     pub lines: Vec<Line>,
+    pub is_new: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,9 +38,10 @@ pub enum Edit {
 pub fn read(mut diff: &[u8]) -> Vec<ChangedFile> {
     let mut files = Vec::new();
     while diff.starts_with(b":") {
-        let mut fields = diff.splitn(3, |byte| *byte == 0).skip(1);
+        let mut fields = diff.splitn(3, |byte| *byte == 0);
+        let is_new = fields.next().is_some_and(|record| record.ends_with(b" A"));
         let path = String::from_utf8_lossy(fields.next().unwrap_or_default()).into();
-        files.push(ChangedFile { path, lines: Vec::new() });
+        files.push(ChangedFile { path, lines: Vec::new(), is_new });
         diff = fields.next().unwrap_or_default();
     }
     let (mut coming, mut file, mut header, mut numbers) = (files.iter_mut(), None, &[][..], None);
@@ -114,6 +117,7 @@ mod tests {
     fn an_excerpt_is_bounded_and_a_huge_file_hides_no_small_one() {
         let file = |path: &str, length| ChangedFile {
             path: path.into(),
+            is_new: false,
             lines: added(vec!["x".repeat(1000); length], 1),
         };
         let shown = excerpt(&[file("a.ts", 9000), file("a.lock", 1), file("b.ts", 2)]);

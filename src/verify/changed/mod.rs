@@ -12,7 +12,8 @@ pub use diff::{ChangedFile, Edit, Line};
 use crate::error::{Error, Result};
 use crate::files::{self, read};
 use crate::model::Revision;
-use crate::project::{Git, Scope, git, snapshot};
+use crate::project::{BaseKind, Git, Scope, edits, snapshot};
+use crate::verify::gap::Gap;
 use crate::{console, text};
 
 pub struct ChangeSet {
@@ -22,6 +23,9 @@ pub struct ChangeSet {
     pub label: String,
     /// By path.
     pub files: Vec<ChangedFile>,
+    pub kind: BaseKind,
+    /// What may belong to the change, but is not in `files`.
+    pub gaps: Vec<Gap>,
 }
 
 /// The `named` files if there are any, and otherwise what git says has changed.
@@ -35,7 +39,13 @@ pub async fn find(
         return base::choose(scope, base, default_branch).await;
     }
     let files = named.iter().map(|path| named_file(&scope.root, path)).collect::<Result<_>>()?;
-    Ok(ChangeSet { base: None, label: "--files".into(), files: tidy(files, scope) })
+    Ok(ChangeSet {
+        base: None,
+        label: "--files".into(),
+        kind: BaseKind::Work,
+        gaps: Vec::new(),
+        files: tidy(files, scope),
+    })
 }
 
 fn named_file(root: &Path, path: &Path) -> Result<ChangedFile> {
@@ -52,12 +62,15 @@ fn named_file(root: &Path, path: &Path) -> Result<ChangedFile> {
 async fn differences(scope: &Scope, base: &Revision) -> Result<Vec<ChangedFile>> {
     let (mut one, mut two) = (Git::require(&scope.root, "")?, Git::require(&scope.root, "")?);
     let args: Vec<_> = diff::COMMAND.split(' ').chain([&*base.0, "--"]).collect();
-    let (diff, untracked) = tokio::join!(
-        one.must(&args),
-        two.must(&["ls-files", "--others", "--exclude-standard", "-z"])
+    let unlisted = async {
+        Ok::<_, Error>((edits::untracked(&mut two).await?, edits::hidden(&mut two).await?))
+    };
+    let (diff, unlisted) = tokio::join!(one.must(&args), unlisted);
+    let (mut files, (untracked, hidden)) = (diff::read(&diff?), unlisted?);
+    files.extend(
+        untracked.iter().map(|path| ChangedFile { is_new: true, ..whole_file(&scope.root, path) }),
     );
-    let mut files = diff::read(&diff?);
-    files.extend(git::paths(&untracked?).map(|path| whole_file(&scope.root, &path)));
+    files.extend(hidden.iter().map(|path| whole_file(&scope.root, path)));
     Ok(tidy(files, scope))
 }
 
@@ -74,6 +87,7 @@ fn whole_file(root: &Path, path: &Path) -> ChangedFile {
     ChangedFile {
         path: path.to_string_lossy().trim_end_matches('/').into(),
         lines: (1..).zip(text.lines()).map(added).collect(),
+        is_new: false,
     }
 }
 
@@ -94,22 +108,20 @@ fn with_contents(root: &Path, file: ChangedFile) -> Vec<ChangedFile> {
 }
 
 fn tidy(files: Vec<ChangedFile>, scope: &Scope) -> Vec<ChangedFile> {
-    let mut by_path: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    let mut by_path: BTreeMap<String, (Vec<_>, bool)> = BTreeMap::new();
     for file in files
         .into_iter()
         .flat_map(|file| with_contents(&scope.root, file))
         .filter(|file| !snapshot::is_ours(scope, &scope.root.join(&file.path)))
     {
-        by_path.entry(file.path).or_default().extend(file.lines);
+        let (lines, is_new) = by_path.entry(file.path).or_default();
+        lines.extend(file.lines);
+        *is_new |= file.is_new;
     }
-    by_path.into_iter().map(|(path, lines)| ChangedFile { path, lines }).collect()
+    by_path.into_iter().map(|(path, (lines, is_new))| ChangedFile { path, lines, is_new }).collect()
 }
 
 impl ChangeSet {
-    async fn since(scope: &Scope, base: Revision, label: &str) -> Result<Self> {
-        Ok(Self { files: differences(scope, &base).await?, label: label.into(), base: Some(base) })
-    }
-
     /// For a reader that has no shell to ask git with.
     pub fn excerpt(&self) -> String {
         diff::excerpt(&self.files)
@@ -131,7 +143,11 @@ impl ChangeSet {
     /// Takes in what a fixer or a tester has `touched`. Nothing leaves, so the plan can only grow.
     pub async fn grow(&mut self, scope: &Scope, touched: &[String]) -> Result<()> {
         let mut files = match &self.base {
-            Some(base) => differences(scope, base).await?,
+            Some(base) => {
+                let mut files = differences(scope, base).await?;
+                files.iter_mut().for_each(|file| file.is_new &= touched.contains(&file.path));
+                files
+            }
             None => touched.iter().map(|path| whole_file(&scope.root, path.as_ref())).collect(),
         };
         for mut old in self.files.drain(..) {

@@ -34,12 +34,14 @@ pub struct Cause {
 /// A rule that applies to a file, and the line that it matched.
 type Signal<'a> = (&'a Rule, Option<u32>);
 
-/// `hotspots` has a rule for each path whose debt is still live.
+/// `hotspots` has a rule for each path whose debt is still live. `usual_tester` is for files whose
+/// names tell no language.
 pub fn resolve(
     files: &[ChangedFile],
     rules: &Rules,
     hotspots: &HashMap<String, Rule>,
     has_ui: bool,
+    usual_tester: &str,
 ) -> Needs {
     let (unit, critics, quality, e2e_areas, dependent_smoke, reasons) = Default::default();
     let e2e = if has_ui { Timing::Skip } else { Timing::SkipNoUi };
@@ -54,7 +56,7 @@ pub fn resolve(
         }
         signals.extend(hotspots.get(path).map(|rule| (rule, None)));
 
-        plan.add_unit(path, is_inert, &signals, &rules.defaults);
+        plan.add_unit(path, is_inert, &signals, &rules.defaults, usual_tester);
         signals.iter().for_each(|signal| plan.add_critics(Some(path), *signal));
         if let Some(rule) = rules.for_shared(path) {
             plan.add_critics(Some(path), (rule, None));
@@ -95,7 +97,14 @@ impl Needs {
             .for_each(|name| self.because(name, file, signal));
     }
 
-    fn add_unit(&mut self, path: &str, is_inert: bool, signals: &[Signal<'_>], defaults: &Rule) {
+    fn add_unit(
+        &mut self,
+        path: &str,
+        is_inert: bool,
+        signals: &[Signal<'_>],
+        defaults: &Rule,
+        usual_tester: &str,
+    ) {
         let takes_default = !is_inert
             && detect::is_source(path)
             && signals.iter().all(|(rule, _)| rule.unit.is_none());
@@ -105,7 +114,12 @@ impl Needs {
                 (Some(Unit::Named(name)), _) => name,
                 (_, Some("tsx" | "jsx")) => "react-tester",
                 (_, Some("go")) => "go-tester",
-                _ => "jest-tester",
+                (_, Some("py")) => "python-tester",
+                (_, Some("rs")) => "rust-tester",
+                (_, Some("ts" | "js" | "mjs" | "cjs" | "mts" | "cts" | "vue" | "svelte")) => {
+                    "jest-tester"
+                }
+                _ => usual_tester,
             };
             self.unit.insert(tester.into());
             self.because(tester, Some(path), signal);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::console;
+use crate::files::read;
 use crate::project::detect::{Projects, Task};
 use crate::project::{Package, Project};
 use crate::text::{self, pattern};
@@ -20,22 +20,6 @@ fn each(profile: &Profile, task: Task, projects: &Projects<'_>) -> Vec<String> {
 
 pub fn all(profile: &Profile, task: Task, projects: &Projects<'_>) -> Option<String> {
     Some(each(profile, task, projects).join(" && ")).filter(|joined| !joined.is_empty())
-}
-
-/// Says so where a pass would tell nothing of some changed programs. What a project's own
-/// commands check cannot be known.
-pub fn warn_of_unchecked(profile: &Profile, projects: &Projects<'_>, changed: &[&str]) {
-    let Profile { typecheck, lint, test, .. } = profile;
-    if [typecheck, lint, test].iter().any(|named| named.is_some()) {
-        return;
-    }
-    let unchecked = projects.unchecked(changed);
-    if !unchecked.is_empty() {
-        let files = text::list(&unchecked, 10);
-        console::warn(format!(
-            "no command was found for the language of {files}; a pass may say nothing of it"
-        ));
-    }
 }
 
 /// Only the top project's first runner is used, since in the others `filter` would match nothing.
@@ -88,6 +72,28 @@ pub fn e2e(profile: &Profile, root: &Path) -> Option<String> {
         })
     };
     profile.e2e.clone().or_else(playwright).or_else(script)
+}
+
+/// The command that plays the project's suites in nvst's own browser, if it has any.
+pub fn browser_suites(project: &Project) -> Option<String> {
+    let is_apart = pattern!(r"^(node_modules|_*fixtures_*|examples?|docs|vendor)$|visual");
+    let mut walk = ignore::WalkBuilder::new(&project.root);
+    walk.require_git(false).max_filesize(Some(1 << 20)).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(|entry| !is_apart.is_match(&entry.file_name().to_string_lossy()));
+    let is_suite = |path: &Path| {
+        path.extension().is_some_and(|end| end == "json")
+            && read::holds(path, pattern!(r#"(?s)"testCases"\s*:.*"action"\s*:"#))
+    };
+    let suites = walk.build().flatten().filter(|entry| is_suite(entry.path()));
+    let suites =
+        Vec::from_iter(suites.map(|entry| format!("./{}", project.relative(entry.path()))));
+    let url = if project.config.browser.has_site() {
+        ""
+    } else {
+        r#" ${BASE_URL:+--base-url "$BASE_URL"}"#
+    };
+    let command = format!(r#""$NVST_BIN" execute browser-tests{url}"#);
+    (!suites.is_empty()).then(|| with_arguments(&command, suites.iter().map(String::as_str)))
 }
 
 /// The command that replays the specs' saved checks, or why there is none to run. A spec that

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::e2e;
 use super::helper::{self, Helper, Job};
+use super::inventory::Inventory;
 use super::step::Step;
 use crate::agent::{Access, Caller};
 use crate::console;
@@ -111,7 +112,10 @@ pub async fn fix(
         json!(changes.paths()),
         failed.output.as_deref().unwrap_or_default(),
     );
+    let take_stock = || Inventory::take(context.root(), step.command().unwrap_or_default());
+    let before = take_stock();
     let (edits, broke) = edit(editing, fixer, FIXER_SKILL, brief).await?;
+    let losses = take_stock().losses_since(&before);
     let touched = paths(&edits);
     let needs_review = |path: &&String| {
         let config = pattern!(
@@ -128,6 +132,12 @@ pub async fn fix(
             "the fix edited tests, rules or configuration; look it over: {}",
             text::list(suspect, 20)
         ));
+    }
+    if !losses.is_empty() {
+        let why =
+            format!("not verified: the fixer weakened the tests: {}", text::list(&losses, 10));
+        return Err(Error::blocked(why)
+            .hint("Nothing was reverted. Undo that edit, or run again if it is right."));
     }
     Ok(match broke {
         Some(why) => Err(format!("the fixer failed: {why}")),

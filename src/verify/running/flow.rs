@@ -8,17 +8,21 @@ use super::fix::{self, Editing, Signature};
 use super::helper::Helper;
 use super::step::{Stage, Standing, Step};
 use super::work::StepExecutor;
-use super::{commands, e2e, schedule, show};
+use super::{collected, e2e, gaps, schedule, show};
 use crate::agent::{self, Agent, Caller};
+use crate::engine::signals;
 use crate::engine::{self, Policy, Run};
 use crate::error::{Error, Exit, Result};
 use crate::files::Document;
+use crate::files::read;
 use crate::model::{Kind, NotRunReason, Reason, Results, RunId, Test, TestId, TestIndex};
 use crate::project::detect::Projects;
+use crate::project::snapshot;
 use crate::project::{Camera, Guard, RunFolder, Store};
 use crate::run::{self, Outputs};
 use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
+use crate::verify::gap::Gap;
 use crate::verify::needs::{Activity, Needs, rules};
 use crate::verify::shared::{Queue, debt, profile, queue, shared_file};
 use crate::{console, text};
@@ -38,6 +42,7 @@ struct Flow<'a> {
     generated: Vec<Queue>,
     caller: Option<&'a Caller<'a>>,
     folder: &'a RunFolder,
+    gaps: Vec<Gap>,
 }
 
 pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Result<Next> {
@@ -55,7 +60,6 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
     let _lock = store.lock("verify", "nvst verify")?;
     show::plan(context, &changes, &plan);
     let projects = Projects::concerned(context.root(), &changes.paths());
-    commands::warn_of_unchecked(&context.profile, &projects, &changes.paths());
 
     let folder = &store.open_run(RunId::new())?;
     let guard =
@@ -73,6 +77,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
         generated,
         caller: caller.as_ref(),
         folder,
+        gaps: Vec::new(),
     };
     flow.rebuild(&projects);
     let fingerprint = flow.changes.fingerprint(context.root());
@@ -86,7 +91,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
     }
     let (mut results, exit) =
         run.finish_with(if flow.failure().is_some() { Exit::Failed } else { Exit::Passed });
-    show::outcome(context, &flow.changes, &flow.plan, &flow.steps, &results)?;
+    show::outcome(context, &flow.changes, &flow.plan, &flow.steps, &flow.gaps, &results)?;
     match exit {
         Ok(Exit::Passed) => {
             let next = choices::offer(flow.editing(None), &flow.changes).await;
@@ -153,12 +158,25 @@ impl Flow<'_> {
 
     async fn drive(&mut self, run: &Run) -> Result<()> {
         e2e::store_preferences(self.context)?;
-        // The fingerprint that the run began with.
-        let mut checked = run.results().plan_hash.clone();
+        let mut camera = Camera::new(self.context.scope()).await?;
         while let Some(stage) = self.next_stage() {
             let mut touched = self.generate(run, stage).await?;
             if touched.is_empty() {
+                let before = camera.take().await?;
+                let steps = self.steps.iter().filter(|step| step.is(stage, Standing::NotReached));
+                let steps = text::list(&Vec::from_iter(steps.map(|step| step.id.0.clone())), 5);
                 let repeated = self.run_stage(run, stage).await?;
+                let edited = if run.is_stopped() {
+                    Vec::new()
+                } else {
+                    camera.take().await?.changes_since(&before)
+                };
+                if !edited.is_empty() {
+                    console::warn(format!(
+                        "files were edited during the run, while {steps} ran: {}",
+                        snapshot::describe(&edited)
+                    ));
+                }
                 match self.failure() {
                     _ if run.is_stopped() => break,
                     None => continue,
@@ -171,14 +189,30 @@ impl Flow<'_> {
             self.changes.grow(&self.context.scope(), &touched).await?;
             self.plan = self.context.plan(&self.changes);
             self.rebuild(&Projects::concerned(self.context.root(), &self.changes.paths()));
-            checked = self.changes.fingerprint(self.context.root());
         }
-        // Only a warning, since a lint command may well reformat them.
-        if checked != self.changes.fingerprint(self.context.root()) {
-            console::warn(
-                "the changed files were edited during the run; earlier steps saw other code",
+        self.find_gaps(run).await
+    }
+
+    async fn find_gaps(&mut self, run: &Run) -> Result<()> {
+        let Self { context, folder, ref changes, ref steps, .. } = *self;
+        let mut gaps = gaps::find(context, changes, steps);
+        if !run.is_stopped() && self.failure().is_none() {
+            let log = |step: &Step| {
+                read::lossy(
+                    &context
+                        .root()
+                        .join(run.results().attempts(self.test(step).index).last()?.log.as_ref()?),
+                )
+            };
+            let output: String =
+                steps.iter().filter(|step| step.stage.queue().is_some()).filter_map(log).collect();
+            gaps.extend(
+                signals::or_interrupted(collected::gap(context, folder, changes, steps, &output))
+                    .await?,
             );
         }
+        gaps.iter().for_each(|gap| console::warn(&gap.message));
+        self.gaps = [changes.gaps.clone(), gaps].concat();
         Ok(())
     }
 
@@ -296,7 +330,7 @@ impl Flow<'_> {
             queue,
             why: format!("{why}: {}", step.id),
             fingerprint: self.changes.fingerprint(self.context.root()),
-            has_e2e: commands::e2e(&self.context.profile, self.context.root()).is_some(),
+            has_e2e: self.context.e2e_command().is_some(),
         };
         self.context.debt.record(&files, &failure)
     }
@@ -346,7 +380,19 @@ impl Flow<'_> {
                 step.id,
                 step.cause()
             ))),
-            None if self.steps.iter().any(|step| step.standing == Standing::Passed) => Ok(()),
+            None if self.context.options.strict && !self.gaps.is_empty() => {
+                Err(Error::blocked(format!(
+                    "not verified: --strict allows no gap, and the change has {}",
+                    self.gaps.len()
+                )))
+            }
+            None if self.steps.iter().any(Step::is_evidence) => Ok(()),
+            None if self.steps.iter().any(|step| step.standing == Standing::Passed) => {
+                Err(Error::blocked(
+                    "not verified: only reviews have passed, and no command or measurement",
+                )
+                .hint("Name the project's checks under `commands` in docs/project.json."))
+            }
             None if self
                 .contract
                 .as_ref()

@@ -1,19 +1,24 @@
 //! Running the checks as steps, and what follows from their results.
 
 mod audit;
+mod checking_mode;
 pub mod choices;
-mod commands;
+mod collected;
+pub mod commands;
 mod contract;
 mod e2e;
+mod features;
 mod findings;
 mod fix;
 pub mod flow;
+mod gaps;
 mod helper;
+mod inventory;
 mod quality;
+mod rewrite;
 mod routes;
 mod schedule;
 pub mod show;
 pub mod skips;
 mod step;
-mod watch;
 mod work;

@@ -1,11 +1,13 @@
-//! Keeps a test command from waiting for ever in watch mode.
+//! Rewrites a command, and the package scripts behind it, so that it ends and edits no source.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::checking_mode;
 use crate::check::syntax::{self, Command, Script, Simple, Statement, Word};
 use crate::project::Package;
-use crate::text::{pattern, shell_word};
+use crate::text::{is_listed, pattern, shell_word};
+use crate::verify::changed::classes;
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 const WATCHERS: [&str; 5] = ["nodemon", "watchexec", "ptw", "pytest-watch", "gow"];
@@ -70,7 +72,15 @@ impl Rewriter<'_> {
             }
             ("cd" | "pushd" | "popd", _) => *dir = None,
             _ if MANAGERS.contains(&program) => return self.manager(simple, dir.as_deref()),
-            _ => return self.unwatch(simple, program, args),
+            ("run-s" | "run-p" | "npm-run-all" | "npm-run-all2", _) => {
+                return self.several_scripts(simple, dir.as_deref());
+            }
+            ("uv" | "poetry" | "pdm" | "python" | "python3", [verb, tool, rest @ ..])
+                if matches!(&*verb.text, "run" | "-m") =>
+            {
+                return self.tool(simple, &tool.text, rest);
+            }
+            _ => return self.tool(simple, program, args),
         }
         Ok(())
     }
@@ -90,16 +100,89 @@ impl Rewriter<'_> {
         let package = dir.filter(|_| !is_buns_own && !has_flags).and_then(Package::at);
         let body = package.as_ref().and_then(|package| package.script(&name.text));
         let (Some(dir), Some(package), Some(body)) = (dir, &package, body) else {
-            return self.unwatch(simple, &name.text, rest);
+            return self.tool(simple, &name.text, rest);
         };
         let extra = rest.iter().filter(|word| word.text != "--");
         let extra: String = extra.map(|word| format!(" {}", &source[word.span.clone()])).collect();
-        if let Some(body) = rewrite(&format!("{body}{extra}"), dir, self.depth + 1)? {
+        let (corrected, has_changed) =
+            self.by_hand(package, dir, &name.text, &format!("{body}{extra}"))?;
+        if has_changed {
             let start = word_before(simple, args).span.start;
-            let end = rest.last().unwrap_or(name).span.end;
-            self.edits.push((start..end, by_hand(package, dir, &name.text, &body)));
+            self.edits.push((start..rest.last().unwrap_or(name).span.end, corrected));
         }
         Ok(())
+    }
+
+    /// A call such as `run-s lint:*`, whose scripts are run one after the other if any must change.
+    fn several_scripts(&mut self, simple: &Simple, dir: Option<&Path>) -> Result<(), String> {
+        let (args, Some((dir, package))) =
+            (simple.call().1, dir.and_then(|dir| Some((dir, Package::at(dir)?))))
+        else {
+            return Ok(());
+        };
+        let (mut scripts, mut has_changed) = (Vec::new(), false);
+        for word in args.iter().filter(|word| !word.text.starts_with('-')) {
+            let Ok(glob) = classes::glob(&format!("/{}", word.text.replace(':', "/"))) else {
+                return Ok(());
+            };
+            let (glob, known) = (glob.compile_matcher(), scripts.len());
+            let all = package.manifest["scripts"].as_object().into_iter().flatten();
+            for (name, body) in
+                all.filter(|(name, _)| glob.is_match(format!("/{}", name.replace(':', "/"))))
+            {
+                let (corrected, differs) =
+                    self.by_hand(&package, dir, name, body.as_str().unwrap_or_default())?;
+                has_changed |= differs;
+                scripts.push(corrected);
+            }
+            if scripts.len() == known {
+                return Ok(());
+            }
+        }
+        if let Some(last) = args.last().filter(|_| has_changed) {
+            self.edits.push((
+                word_before(simple, args).span.start..last.span.end,
+                format!("({})", scripts.join(" && ")),
+            ));
+        }
+        Ok(())
+    }
+
+    /// A command that does the work of a script and its hooks, and whether any of them had to change.
+    fn by_hand(
+        &self,
+        package: &Package,
+        dir: &Path,
+        name: &str,
+        body: &str,
+    ) -> Result<(String, bool), String> {
+        let hook = |prefix: &str| package.script(&format!("{prefix}{name}"));
+        let (mut parts, mut has_changed) = (Vec::new(), false);
+        for part in hook("pre").into_iter().chain([body]).chain(hook("post")) {
+            let corrected = rewrite(part, dir, self.depth + 1)?;
+            has_changed |= corrected.is_some();
+            parts.push(format!("({})", corrected.as_deref().unwrap_or(part)));
+        }
+        Ok((as_script(package, dir, &parts.join(" && ")), has_changed))
+    }
+
+    /// Corrects `simple`, which comes down to a call of `program`.
+    fn tool(&mut self, simple: &Simple, program: &str, args: &[Word]) -> Result<(), String> {
+        if let Some(mode) = checking_mode::of(program, args) {
+            let (dropped, kept): (Vec<_>, Vec<_>) =
+                args.iter().partition(|word| is_listed(mode.drops, &word.text));
+            self.edits.extend(
+                dropped.iter().map(|word| (word.span.start - 1..word.span.end, String::new())),
+            );
+            // The flag goes after a subcommand, and before any `--`.
+            let is_subcommand = |word: &&&Word| is_listed("check format fmt lint", &word.text);
+            let before =
+                kept.first().filter(is_subcommand).map_or(word_before(simple, args), |word| word);
+            let written = &self.source[before.span.clone()];
+            self.edits
+                .extend(mode.adds.map(|flag| (before.span.clone(), format!("{written} {flag}"))));
+        }
+        self.unwatch(simple, program, args)
     }
 
     /// Takes watch mode out of `simple`, which comes down to a call of `program`.
@@ -146,11 +229,8 @@ fn word_before<'a>(simple: &'a Simple, args: &[Word]) -> &'a Word {
     &simple.words[simple.words.len() - args.len() - 1]
 }
 
-/// Runs `body` in place of the script `name`, as the package's manager would have run that.
-fn by_hand(package: &Package, dir: &Path, name: &str, body: &str) -> String {
-    let hook = |prefix: &str| package.script(&format!("{prefix}{name}"));
-    let parts = hook("pre").into_iter().chain([body]).chain(hook("post"));
-    let parts: Vec<_> = parts.map(|part| format!("({part})")).collect();
+/// Runs `body` as the package's manager would run a script.
+fn as_script(package: &Package, dir: &Path, body: &str) -> String {
     let export = |key: &str| {
         Some(format!("export npm_package_{key}={}; ", shell_word(package.manifest[key].as_str()?)))
     };
@@ -160,7 +240,7 @@ fn by_hand(package: &Package, dir: &Path, name: &str, body: &str) -> String {
         dir.ancestors().enumerate().filter(|(_, folder)| folder.join("node_modules/.bin").exists());
     let path: String =
         above.map(|(up, _)| format!("$PWD/{}node_modules/.bin:", "../".repeat(up))).collect();
-    let script = format!("PATH=\"{path}$PATH\"; {exports}{}", parts.join(" && "));
+    let script = format!("PATH=\"{path}$PATH\"; {exports}{body}");
     // Under Plug'n'Play, only Yarn knows where they are.
     let is_pnp =
         package.manager == "yarn" && dir.ancestors().any(|folder| folder.join(".pnp.cjs").exists());

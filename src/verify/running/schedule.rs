@@ -101,9 +101,9 @@ impl Builder<'_> {
                 (Stage::Unit, command(found, "test"))
             }
             Activity::E2e => {
-                let found = commands::e2e(&context.profile, context.root())
-                    .map(|all| commands::with_arguments(&all, filter));
-                (Stage::E2e, command(found, "testE2E"))
+                let found = context.e2e_command().map(|all| commands::with_arguments(&all, filter));
+                let without = "; a project with no such tests can pass --skip e2e, or set `e2e = false` under [verify]";
+                (Stage::E2e, command(found, "testE2E").map_err(|why| why + without))
             }
             Activity::Specs => (Stage::Specs, commands::specs(context.project).map(Work::Command)),
             Activity::Quality => (Stage::Quality, quality::work(context)),

@@ -6,8 +6,9 @@ use super::step::{Stage, Standing, Step};
 use super::{audit, choices, skips};
 use crate::error::Result;
 use crate::model::{Results, Revision};
-use crate::verify::changed::{ChangeSet, classes};
+use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
+use crate::verify::gap::Gap;
 use crate::verify::needs::{Activity, Cause, Needs};
 use crate::verify::shared::Queue;
 use crate::{console, text};
@@ -88,6 +89,7 @@ pub fn outcome(
     changes: &ChangeSet,
     plan: &Needs,
     steps: &[Step],
+    gaps: &[Gap],
     results: &Results,
 ) -> Result<()> {
     let (state, is_verified) = (context.state.current()?, results.is_green());
@@ -133,14 +135,11 @@ pub fn outcome(
             "Pages or navigation changed; a visual audit is advised: nvst verify --audit".into(),
         );
     }
-    let is_spec = |path: &&str| classes::is_test(path) && path.split('/').any(|part| part == "e2e");
-    let ran_e2e = |step: &Step| step.is(Stage::E2e, Standing::Passed);
-    if is_verified && changes.paths().iter().any(is_spec) && !steps.iter().any(ran_e2e) {
-        lines.push(
-            "End-to-end specs changed, but have not been run: no rule calls for them.".into(),
-        );
-    }
-    lines.push(if is_verified { "Verified." } else { "Not verified." }.into());
+    lines.push(match gaps.len() {
+        _ if !is_verified => "Not verified.".into(),
+        0 => "Verified.".into(),
+        count => format!("Verified, with {}.", text::count(count, "gap")),
+    });
     if !is_verified || !choices::is_interactive(context) {
         lines.extend(actions.iter().map(|action| format!("Next: {action}")));
     }
@@ -159,6 +158,7 @@ pub fn outcome(
             let Step { id, standing, .. } = step;
             json!({"name": id, "status": standing, "attempts": attempts(step)})
         };
+        report["gaps"] = json!(gaps);
         report["steps"] = steps.iter().map(shown).collect();
         (report["verified"], report["queued"], report["nextActions"]) =
             (is_verified.into(), Queue::E2e.size(&state).into(), actions.into());

@@ -45,7 +45,7 @@ pub fn apply(context: &Context<'_>, plan: &mut Needs) {
     plan.quality.retain(|name| !cover(context, &name.as_str().into(), Stage::Advice));
     plan.run_unit &= !cover(context, &Activity::Unit, Stage::Unit);
     plan.unit.retain(|_| plan.run_unit);
-    if cover(context, &Activity::E2e, Stage::E2e) && plan.e2e == Timing::Deferred {
+    if cover(context, &Activity::E2e, Stage::E2e) && plan.e2e != Timing::SkipNoUi {
         plan.e2e = Timing::Skip;
     }
 }
@@ -60,7 +60,10 @@ pub fn refusal(context: &Context<'_>, plan: &Needs, activity: &Activity) -> Opti
     };
     match activity {
         Activity::Typecheck | Activity::Audit => Some("it can never be skipped"),
-        Activity::E2e if plan.e2e == Timing::Immediate || context.options.complete => {
+        Activity::E2e
+            if (plan.e2e == Timing::Immediate || context.options.complete)
+                && context.e2e_command().is_some() =>
+        {
             Some("this change needs its end-to-end tests now")
         }
         _ => {

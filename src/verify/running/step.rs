@@ -83,6 +83,19 @@ impl Step {
         self.stage == stage && self.standing == standing
     }
 
+    pub fn command(&self) -> Option<&str> {
+        match &self.work {
+            Ok(Work::Command(command)) => Some(command),
+            _ => None,
+        }
+    }
+
+    /// Whether it has passed on more than someone's word.
+    pub fn is_evidence(&self) -> bool {
+        self.standing == Standing::Passed
+            && matches!(self.work, Ok(Work::Command(_) | Work::Measure))
+    }
+
     /// Whether it has failed, and is more than advice.
     pub fn stops_run(&self) -> bool {
         self.standing == Standing::Failed && self.stage != Stage::Advice

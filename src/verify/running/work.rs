@@ -7,7 +7,7 @@ use super::findings::{self, Progress, Severity};
 use super::fix::Signature;
 use super::helper::{self, Helper, Job};
 use super::step::{Stage, Step, Work};
-use super::{audit, e2e, quality, watch};
+use super::{audit, e2e, quality, rewrite};
 use crate::agent::{Access, Caller};
 use crate::browser::Site;
 use crate::check::{Check, Complaint, Shell};
@@ -117,9 +117,9 @@ impl StepExecutor<'_> {
             Error::blocked(why)
                 .hint("Name a command that ends, under `commands` in docs/project.json.")
         };
-        if let Some(corrected) = watch::correct(&command, root).map_err(refuse)? {
+        if let Some(corrected) = rewrite::correct(&command, root).map_err(refuse)? {
             turn.notice(&format!(
-                "`{command}` would watch for changes, so this runs in its place: {corrected}"
+                "`{command}` would watch for changes or edit files, so this runs in its place: {corrected}"
             ));
             command = corrected;
         }
@@ -129,6 +129,14 @@ impl StepExecutor<'_> {
         );
         let check = Check { env: &env, ..Check::new(&command, root, self.context.options.timeout) };
         let mut ran = Shell::find(root).run(worker, &check).await?;
+        if let Some(tool) = ran.missing_tool() {
+            let hint = "Install it, or name another command under `commands` in docs/project.json.";
+            return Err(Error::blocked(format!(
+                "not verified: `{command}` needs {tool}, which is not installed"
+            ))
+            .hint(hint)
+            .into());
+        }
         ran.complaint.take_if(|_| !matches!(stage, Stage::Unit | Stage::E2e));
         if stage == Stage::Specs && ran.output.raw(Stream::Stdout).is_empty() {
             ran.complaint =

@@ -134,7 +134,7 @@ fn the_tools_that_a_template_installs_are_found() {
         (
             &[uv, ("uv.lock", "")],
             "a.py",
-            "uv run mypy --exclude ^(build|dist)/ .\nproject: uv run ruff check .\n",
+            "uv run mypy --exclude ^(build|dist)/ .\nproject: uv run ruff check --no-fix .\n",
         ),
         (&venv, "a.py", "mypy \nproject: .venv/bin/python -m pytest\n"),
         (&[("manage.py", ""), (".venv/bin/python", "")], "a.py", "python manage.py test\n"),

@@ -118,10 +118,14 @@ fn claude_code_is_sent_back_by_the_manuals_stop_hook() {
     );
     project.link(NVST.as_ref());
     let rules = json!([
-        {"match": "Mend this before you finish", "steps": [{"shell": "echo fixed >fix.txt"}, {"say": "Mended."}]},
-        {"match": "Add x", "steps": [{"say": "Done."}]},
-    ]);
+            {"match": "Mend this before you finish", "steps": [{"shell": "echo fixed >../fix.txt"}, {"say": "Mended."}]},
+            {"match": "Add x", "steps": [{"shell": "echo >>a.ts; mkdir sub; cd sub"}, {"say": "Done."}]},
+    {"match": "What is x", "steps": [{"say": "A number."}]},
+        ]);
     let stub = Stub::start(&project, &rules);
+    let mut asked = stub.command(&project, "claude");
+    asked.args(["claude", "-p", "What is x?"]);
+    assert_eq!(Ran::from(asked.output().unwrap()).exits(0).stdout.trim(), "A number.");
     let mut claude = stub.command(&project, "claude");
     claude.args(["claude", "--allowedTools=Bash", "-p", "Add x"]);
     let ran = Ran::from(claude.output().unwrap()).exits(0);

@@ -1,10 +1,14 @@
 //! `nvst verify`.
 
+mod bases;
 mod detecting;
 mod fixing;
+mod gaps;
+mod hook;
 mod in_browsers;
 mod planning;
 mod running;
+mod verdicts;
 
 use crate::support::*;
 

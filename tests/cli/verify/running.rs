@@ -317,7 +317,7 @@ fn an_agent_critic_sees_what_was_added_and_removed_as_it_stands_after_a_fix() {
 
 #[test]
 fn an_edit_during_the_run_is_pointed_out() {
-    for (command, warns) in [("echo >>a.ts", true), ("echo >>coverage.txt", false)] {
+    for (command, warns) in [("echo >>a.ts", true), ("test -f a.ts", false)] {
         let ran = project("a.ts", json!({"commands": {"test": command}})).nvst("verify").exits(0);
         assert_eq!(ran.stderr.contains("edited during the run"), warns, "{command}");
     }
@@ -356,7 +356,7 @@ fn quality_checks_that_are_always_included_run_alone_and_leave_the_queue_due() {
     assert_has(&steps(&project, "", 0), &["quality-critic=passed"]);
     project
         .nvst("verify")
-        .says(&["Waiting for end-to-end tests: 1", "specs changed, but have not"]);
+        .says(&["Waiting for end-to-end tests: 1", "the tests in e2e/a.spec.ts were run"]);
 }
 
 #[test]

@@ -1,0 +1,110 @@
+//! Finds the new test files that the run did not exercise.
+//!
+//! A file that the runner's output names was run. For any other, the tests run again in a view
+//! where that file cannot be parsed: a runner that loads it then complains of it.
+
+use std::path::Path;
+
+use super::rewrite;
+use super::step::{Stage, Standing, Step};
+use crate::check::{Check, Shell};
+use crate::console;
+use crate::error::{Error, Result};
+use crate::files::read;
+use crate::process::{Fault, Worker};
+use crate::project::{RunFolder, detect};
+use crate::text::{self, pattern};
+use crate::verify::changed::{ChangeSet, classes};
+use crate::verify::context::Context;
+use crate::verify::gap::{Gap, GapKind};
+use crate::view::{Edit, View, Views};
+
+/// Each trial can take as long as the tests do.
+const MOST_TRIALS: usize = 5;
+const UNPARSABLE: &[u8] = b")(}{ nvst broke this file on purpose\n";
+
+/// `output` is what the test steps printed.
+pub async fn gap(
+    context: &Context<'_>,
+    folder: &RunFolder,
+    changes: &ChangeSet,
+    steps: &[Step],
+    output: &str,
+) -> Result<Option<Gap>> {
+    let passed = |stage| steps.iter().filter(move |step| step.is(stage, Standing::Passed));
+    let is_e2e = |path: &str| path.split('/').any(|part| part == "e2e");
+    let (mut missed, mut unnamed) = (Vec::new(), Vec::new());
+    for file in changes.files.iter().filter(|file| !names(output, &file.path)) {
+        if is_e2e(&file.path) && classes::is_test(&file.path) {
+            missed.extend(passed(Stage::E2e).next().is_none().then_some(&*file.path));
+        } else if file.is_new && holds_tests(context.root(), &file.path) {
+            unnamed.push(&*file.path);
+        }
+    }
+    match passed(Stage::Unit).next().and_then(Step::command) {
+        Some(command) => {
+            missed.extend(not_loaded(context, folder, command, unnamed).await.map_err(Error::from)?)
+        }
+        None => missed.extend(unnamed),
+    }
+    Ok(Gap::in_files(GapKind::TestNotRun, "nothing shows that the tests in {} were run", &missed))
+}
+
+fn holds_tests(root: &Path, path: &str) -> bool {
+    let may_hold = path.ends_with(".rs") || pattern!("(?i)test|spec").is_match(path);
+    let is_data = pattern!(r"(^|/)(_*fixtures_*|testdata|examples?|templates?)/").is_match(path);
+    may_hold
+        && !is_data
+        && detect::is_source(path)
+        && read::holds(&root.join(path), classes::test_definition())
+}
+
+/// Whether the output has the file's path, or its module's as Python and Rust print them.
+fn names(output: &str, path: &str) -> bool {
+    let module = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    let in_crate =
+        module.rsplit_once("src/").map_or(module, |(_, rest)| rest).trim_end_matches("/mod");
+    output.contains(path)
+        || output.contains(&format!("({}.", module.replace('/', ".")))
+        || output.contains(&format!("test {}::", in_crate.replace('/', "::")))
+}
+
+async fn not_loaded<'a>(
+    context: &Context<'_>,
+    folder: &RunFolder,
+    command: &str,
+    mut files: Vec<&'a str>,
+) -> Result<Vec<&'a str>, Fault> {
+    let (root, views) = (context.root(), Views::of(context.project));
+    let command = rewrite::correct(command, root).ok().flatten().unwrap_or_else(|| command.into());
+    let (mut view, mut worker) = (View::default(), Worker::default());
+    for _ in 0..MOST_TRIALS {
+        if files.is_empty() || views.escape(&command).is_some() {
+            break;
+        }
+        console::say(text::safe(&format!(
+            "Seeing whether the tests load {}",
+            text::list(&files, 5)
+        )));
+        let broken = |file: &&str| Edit { path: root.join(file), content: Some(UNPARSABLE.into()) };
+        let edits = Vec::from_iter(files.iter().map(broken));
+        let Ok(place) = views.prepare((&mut view, &mut worker), folder, &edits).await? else {
+            break;
+        };
+        let (command, env) = (place.command(&command), place.env());
+        let check = Check {
+            env: &env,
+            overlays: &place.overlays,
+            ..Check::new(&command, &place.dir, context.options.timeout)
+        };
+        let ran = Shell::find(root).run(&mut worker, &check).await?;
+        let (log, before) = (ran.output.log(), files.len());
+        files.retain(|file| {
+            ran.failure().is_none() || !log.contains(file.rsplit('/').next().unwrap_or(file))
+        });
+        if files.len() == before {
+            break;
+        }
+    }
+    Ok(files)
+}
