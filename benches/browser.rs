@@ -14,14 +14,30 @@ const { test, expect } = require("@playwright/test");
 for (let n = 0; n < 50; n++) {
   test(`t${n}`, async ({ page }) => {
     await page.goto("/");
-    await page.locator("[name=email]").fill(`n${n}@example.test`);
-    await page.locator("#add").click();
+    await page.FIELD.fill(`n${n}@example.test`);
+    await page.BUTTON.click();
     await expect(page.locator("#count")).toHaveText("1");
     await expect(page.locator("#order")).toBeVisible();
   });
 }"##;
 
+/// The field and the button that each test uses: for Playwright, and for nvst.
+const SELECTORS: [(&str, [[&str; 2]; 2]); 2] = [
+    ("CSS", [["locator('[name=email]')", "[name=email]"], ["locator('#add')", "#add"]]),
+    (
+        "role",
+        [
+            ["getByRole('textbox', {name: 'Email'})", "role=textbox[name=Email]"],
+            ["getByRole('button', {name: 'Add to cart'})", "role=button[name='Add to cart']"],
+        ],
+    ),
+];
+
 fn main() {
+    SELECTORS.into_iter().for_each(|(kind, selectors)| race(kind, selectors));
+}
+
+fn race(kind: &str, [field, button]: [[&str; 2]; 2]) {
     let tools = std::env::var("NVST_TEST_TOOLS").expect("NVST_TEST_TOOLS is set");
     let browser = which::which("chromium-headless-shell").expect("Chromium is installed");
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -33,8 +49,8 @@ fn main() {
             {"type": "visibility", "selector": "#order", "expected": "true"},
         ]);
         json!({"id": format!("t{n}"), "steps": [
-            {"action": "fill", "selector": "[name=email]", "value": format!("n{n}@example.test")},
-            {"action": "click", "selector": "#add", "assertions": assertions},
+            {"action": "fill", "selector": field[1], "value": format!("n{n}@example.test")},
+            {"action": "click", "selector": button[1], "assertions": assertions},
         ]})
     };
     let config = json!({
@@ -51,7 +67,7 @@ fn main() {
             json!({"name": "s", "testCases": (0..50).map(case).collect::<Vec<_>>()}).to_string(),
         ),
         ("playwright.config.js", format!("module.exports = {config}")),
-        ("a.spec.js", PLAYWRIGHT.into()),
+        ("a.spec.js", PLAYWRIGHT.replace("FIELD", field[0]).replace("BUTTON", button[0])),
     ] {
         fs::write(dir.path().join(name), content).unwrap();
     }
@@ -69,5 +85,11 @@ fn main() {
             ),
         ),
     ];
-    compare("50 browser tests, 2 at once", dir.path(), 3, &[0], &commands);
+    compare(
+        &format!("50 browser tests with {kind} selectors, 2 at once"),
+        dir.path(),
+        3,
+        &[0],
+        &commands,
+    );
 }

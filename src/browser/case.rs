@@ -7,8 +7,11 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::Settings;
-use super::driver::{Browser, Observed, Trouble};
-use super::page::{Page, Picture};
+use super::driver::{Area, Browser, Context, Observed, Trouble};
+use super::page::Page;
+use super::picture::Picture;
+use super::sign_in::SignedIn;
+use super::site::{self, Site};
 use super::steps::{Failure, Steps};
 use super::suite::Case;
 use crate::error::{Error, Result};
@@ -28,7 +31,7 @@ pub struct Seat(Option<Browser>);
 
 pub struct Player<'a> {
     pub settings: &'a Settings,
-    pub base: Option<&'a Url>,
+    pub site: &'a Site,
 }
 
 #[derive(Default)]
@@ -36,19 +39,30 @@ pub struct Played {
     pub failure: Option<(Reason, PageError)>,
     pub screenshot: Option<Vec<u8>>,
     pub console: Vec<String>,
+    /// The exceptions that no script of the page caught.
+    uncaught: Vec<String>,
     pub checkpoints: Vec<(String, Picture)>,
 }
 
 impl Seat {
     /// A browser with a fresh page. One that died between tests is replaced at no cost to the next.
-    pub async fn fresh_page(&mut self, settings: &Settings) -> Result<Browser> {
+    /// `addresses` are those that it will be sent to.
+    pub async fn fresh_page(&mut self, settings: &Settings, addresses: &[Url]) -> Result<Browser> {
+        let secure = Vec::from_iter(addresses.iter().filter(|url| url.scheme() == "https"));
+        let trusts_any_certificate =
+            !secure.is_empty() && secure.into_iter().all(site::is_loopback);
         let mut why = "it did not answer".to_owned();
         for _ in 0..3 {
             let mut browser = match self.0.take() {
                 Some(browser) => browser,
                 None => Browser::launch(settings).await?,
             };
-            match timeout(CHORE, browser.open(settings)).await {
+            match timeout(
+                CHORE,
+                browser.open(Context { device: settings.device, trusts_any_certificate }),
+            )
+            .await
+            {
                 Ok(Ok(())) => return Ok(browser),
                 Ok(Err(Trouble::Lost(said) | Trouble::Refused(said))) => why = said,
                 Err(_) => {}
@@ -67,16 +81,23 @@ impl Seat {
 
 impl Player<'_> {
     pub async fn play(&self, seat: &mut Seat, case: &Case) -> Result<Played> {
-        let (settings, base) = (self.settings, self.base);
+        let (settings, base) = (self.settings, self.site.url.as_ref());
         let mut steps =
             Steps { case, base, settings, place: String::new(), checkpoints: Vec::new() };
-        let mut played = Played::default();
-        let mut browser = seat.fresh_page(settings).await?;
-
+        let (mut played, sign_in) = (Played::default(), self.site.sign_ins.of(&case.shared));
+        let opened = case.navigations().filter_map(|(_, url)| case.address(url, base).ok());
+        let addresses = Vec::from_iter(opened.chain(base.cloned()));
+        if !case.shared.sign_in.is_empty() {
+            let once = async || self.sign_in(seat, &mut steps, &addresses).await;
+            if let Err(failed) = sign_in.get_or_try_init(once).await {
+                return failed;
+            }
+        }
+        let mut browser = seat.fresh_page(settings, &addresses).await?;
         let run = async {
-            let page = &mut Page(&mut browser);
-            steps.open_base(page).await?;
-            for step in &case.steps {
+            let page = &mut Page::new(&mut browser);
+            self.begin(page, &mut steps, sign_in.get()).await?;
+            for step in case.shared.setup.iter().chain(&case.steps) {
                 steps.run(page, step).await?;
             }
             Ok(())
@@ -93,12 +114,18 @@ impl Player<'_> {
             if case.teardown.is_empty() {
                 return Ok(played);
             }
-            browser = seat.fresh_page(settings).await?;
-            let _ = timeout(settings.timeout.0, steps.open_base(&mut Page(&mut browser))).await;
+            browser = seat.fresh_page(settings, &addresses).await?;
+            let _ = timeout(
+                settings.timeout.0,
+                self.begin(&mut Page::new(&mut browser), &mut steps, sign_in.get()),
+            )
+            .await;
+        } else if !case.teardown.is_empty() {
+            let _ = timeout(CHORE, browser.turn_to_first()).await;
         }
         for step in &case.teardown {
             let outcome =
-                timeout(settings.timeout.0, steps.run(&mut Page(&mut browser), step)).await;
+                timeout(settings.timeout.0, steps.run(&mut Page::new(&mut browser), step)).await;
             if let Err(failure) = outcome.unwrap_or_else(|_| Err(self.too_long(&steps)))
                 && !played.fail(case, failure, &mut browser).await
             {
@@ -106,8 +133,61 @@ impl Player<'_> {
             }
         }
         played.checkpoints = steps.checkpoints;
+        played.uncaught = std::mem::take(&mut browser.observed().uncaught);
         seat.give_back(browser).await;
         Ok(played)
+    }
+
+    /// Takes the suite's sign-in steps in a context of their own. If they fail, so has the attempt.
+    async fn sign_in(
+        &self,
+        seat: &mut Seat,
+        steps: &mut Steps<'_>,
+        addresses: &[Url],
+    ) -> Result<SignedIn, Result<Played>> {
+        let (settings, case) = (self.settings, steps.case);
+        let mut browser = seat.fresh_page(settings, addresses).await.map_err(Err)?;
+        let run = async {
+            let (page, limit) = (&mut Page::new(&mut browser), settings.step_timeout);
+            steps.open_base(page).await?;
+            for step in &case.shared.sign_in {
+                steps.run(page, step).await?;
+            }
+            SignedIn::save(page, limit)
+                .await
+                .map_err(|miss| steps.explain("keep the sign-in", miss, limit))
+        };
+        let outcome = timeout(settings.timeout.0, run).await;
+        steps.checkpoints.clear();
+        match outcome.unwrap_or_else(|_| Err(self.too_long(steps))) {
+            Ok(signed_in) => {
+                seat.give_back(browser).await;
+                Ok(signed_in)
+            }
+            Err(failure) => {
+                let mut played = Played::default();
+                played.fail(case, failure, &mut browser).await;
+                Err(Ok(played))
+            }
+        }
+    }
+
+    /// Brings a fresh context to where a case starts.
+    async fn begin(
+        &self,
+        page: &mut Page<'_>,
+        steps: &mut Steps<'_>,
+        signed_in: Option<&SignedIn>,
+    ) -> Result<(), Failure> {
+        if let Some(signed_in) = signed_in {
+            let limit = self.settings.timeout;
+            steps.place = "the sign-in".into();
+            signed_in
+                .restore(page, limit)
+                .await
+                .map_err(|miss| steps.explain("carry over the sign-in", miss, limit))?;
+        }
+        steps.open_base(page).await
     }
 
     fn too_long(&self, steps: &Steps<'_>) -> Failure {
@@ -120,13 +200,16 @@ impl Played {
     /// the browser can be used further.
     async fn fail(&mut self, case: &Case, failure: Failure, browser: &mut Browser) -> bool {
         let is_sound = failure.reason != Reason::WorkerCrash
-            && timeout(PULSE, Page(browser).responds()).await == Ok(true);
+            && timeout(PULSE, Page::new(browser).responds()).await == Ok(true);
         if self.failure.is_some() {
             self.console.push(format!("[nvst] {} failed too: {}", failure.place, failure.message));
             return is_sound;
         }
-        let shot =
-            if is_sound { timeout(CHORE, browser.screenshot(None)).await.ok() } else { None };
+        let shot = if is_sound {
+            timeout(CHORE, browser.screenshot(Area::Viewport)).await.ok()
+        } else {
+            None
+        };
         self.screenshot = shot.and_then(Result::ok);
         browser.observed().give_up_on_requests();
         let Observed { log, errors, failed_requests, .. } = browser.observed();
@@ -151,7 +234,7 @@ impl Played {
         is_sound && self.screenshot.is_some()
     }
 
-    /// A line for each doubt about a checkpoint.
+    /// A line for each doubt about a checkpoint, and for the first uncaught exceptions.
     fn doubts(&self) -> Option<String> {
         let lines = self.checkpoints.iter().flat_map(|(name, picture)| {
             picture
@@ -159,7 +242,10 @@ impl Played {
                 .iter()
                 .map(move |doubt| text::safe(&format!("checkpoint `{name}`: {doubt}")))
         });
-        lines.reduce(|all, line| all + "\n" + &line)
+        let thrown = self.uncaught.iter().take(3).map(|error| {
+            format!("warning: the page threw an exception: {}", text::one_line(error, 300))
+        });
+        lines.chain(thrown).reduce(|all, line| all + "\n" + &line)
     }
 
     /// The attempt's record, with a failure's evidence stored in `folder`. Evidence that cannot be

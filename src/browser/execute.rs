@@ -71,6 +71,7 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
     let cases: Vec<_> = tests.iter().map(|test| suites.case(test)).collect();
     load::require_addresses(&cases, options.browser.has_site())?;
     let settings = Settings::of(&options.browser, &project.root)?;
+    load::require_abilities(&cases, settings.brand)?;
     let outputs = options.outputs(project);
     let files = suites.cases.iter().map(|case| crate::files::resolve(case.file.as_ref()));
     outputs.probe(&Vec::from_iter(files))?;
@@ -89,7 +90,7 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
     if !tests.is_empty() {
         match signals::or_interrupted(Site::open(&options.browser, &project.root, &cases)).await {
             Ok(site) => {
-                let player = Player { settings: &settings, base: site.url.as_ref() };
+                let player = Player { settings: &settings, site: &site };
                 let output = options.output_dir.as_ref().unwrap_or(&folder.path);
                 let executor =
                     SuiteExecutor { project, suites: &suites, player, site: &site, output };

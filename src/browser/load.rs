@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
+use super::keys;
 use super::node::Node;
-use super::read::read_case;
+use super::read::{read_case, read_shared};
 use super::site::is_loopback;
 use super::suite::{Action, Case, Claim};
+use crate::config::Brand;
 use crate::console;
 use crate::error::{Code, Error, Result};
 use crate::files::{Document, read};
+use crate::model::AssertionKind;
 use crate::model::{Test, TestId, TestIndex};
 use crate::text::{self, pattern};
 
@@ -74,11 +77,17 @@ impl Suites {
         document.validate(SCHEMA)?;
         self.hash = text::hash(format!("{}{}", self.hash, document.value));
         let top = Node::top(document);
-        let suites = if top.value.get("suites").is_some() { top.list("suites") } else { vec![top] };
+        let suites = if top.value.get("suites").is_some() {
+            keys::FILE.refuse_ignored(&top)?;
+            top.list("suites")
+        } else {
+            vec![top]
+        };
         for suite in suites {
-            let first = self.cases.len();
+            let (first, suite) = (self.cases.len(), suite.with_variables()?);
+            let shared = std::rc::Rc::new(read_shared(&suite)?);
             for node in suite.list("testCases") {
-                let case = read_case(&node, &suite, TestIndex(self.cases.len() + 1))?;
+                let case = read_case(&node, &suite, &shared, TestIndex(self.cases.len() + 1))?;
                 if let Some(other) = self.ids.insert(case.test.id.clone(), document.name.clone()) {
                     let problem = format!("the id `{}` is used before, in {other}", case.test.id);
                     return Err(node.error("id", problem).hint("Give each test an id of its own."));
@@ -105,10 +114,7 @@ impl Suites {
 fn home_origins(cases: &[Case]) -> Vec<url::Origin> {
     let opened: Vec<_> =
         cases.iter().flat_map(Case::navigations).map(|(_, url)| Url::parse(url).ok()).collect();
-    let assertions = cases
-        .iter()
-        .flat_map(|case| case.steps.iter().chain(&case.teardown))
-        .flat_map(|step| &step.assertions);
+    let assertions = cases.iter().flat_map(Case::all_steps).flat_map(|step| &step.assertions);
     let expected = assertions.filter_map(|assertion| match &assertion.claim {
         Claim::Address { url } => Url::parse(url).ok().filter(is_loopback),
         _ => None,
@@ -123,6 +129,25 @@ fn home_origins(cases: &[Case]) -> Vec<url::Origin> {
     home.into_iter().collect()
 }
 
+/// Refuses cases that ask for what the browser's driver cannot tell.
+pub fn require_abilities(cases: &[&Case], brand: Brand) -> Result<()> {
+    use AssertionKind::{Download, NoPageErrors, Status};
+    for case in cases.iter().filter(|_| brand == Brand::Webkit) {
+        let mut assertions = case.all_steps().flat_map(|step| &step.assertions);
+        if let Some(found) =
+            assertions.find(|each| matches!(each.kind, Status | NoPageErrors | Download))
+        {
+            let problem = format!(
+                "{}: test `{}`, {}: webkit cannot check `{}`",
+                case.file, case.test.id, found.about.place, found.kind
+            );
+            return Err(invalid_config(Error::invalid(problem))
+                .hint("Run it in chromium or firefox, or leave it out with --tag or --only."));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses cases that have nowhere to go without a base URL.
 pub fn require_addresses(cases: &[&Case], has_base: bool) -> Result<()> {
     let stand_in = has_base.then(|| Url::parse("http://localhost/").expect("a valid URL"));
@@ -134,10 +159,14 @@ pub fn require_addresses(cases: &[&Case], has_base: bool) -> Result<()> {
                 case.file, case.test.id
             )))
         };
-        if !has_base && !matches!(case.steps[0].action, Action::Navigate(_)) {
-            return Err(
-                refuse(&case.steps[0].about.place, "no page has been opened yet").hint(hint)
-            );
+        let starts =
+            [case.shared.sign_in.first(), case.shared.setup.first().or(case.steps.first())];
+        if let Some(step) = starts
+            .iter()
+            .flatten()
+            .find(|step| !has_base && !matches!(step.action, Action::Navigate(_)))
+        {
+            return Err(refuse(&step.about.place, "no page has been opened yet").hint(hint));
         }
         for (step, url) in case.navigations() {
             match case.address(url, stand_in.as_ref()) {

@@ -3,11 +3,16 @@
 mod case;
 mod driver;
 mod execute;
+mod keys;
 pub mod load;
 mod node;
 mod page;
+mod picture;
 mod read;
+mod script;
+mod selector;
 mod settings;
+mod sign_in;
 pub mod site;
 mod steps;
 pub mod suite;

@@ -1,6 +1,8 @@
 //! A value of a suite that knows its place, so that every error can name it.
 
+use std::collections::HashMap;
 use std::fmt::Display;
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -13,11 +15,44 @@ pub struct Node<'a> {
     pub document: &'a Document,
     pointer: String,
     pub value: &'a Value,
+    /// What `${NAME}` stands for in its texts.
+    variables: Rc<HashMap<String, String>>,
 }
 
 impl<'a> Node<'a> {
     pub fn top(document: &'a Document) -> Self {
-        Self { document, pointer: String::new(), value: &document.value }
+        Self { document, pointer: String::new(), value: &document.value, variables: Rc::default() }
+    }
+
+    /// Takes in the variables that its key `env` names, for itself and all below it.
+    pub fn with_variables(self) -> Result<Self> {
+        let look_up = |name: String| match std::env::var(&name) {
+            Ok(value) => Ok((name, value)),
+            Err(_) => Err(self
+                .error("env", format!("the variable {name} is not set"))
+                .hint("Set it, and run again.")),
+        };
+        let variables =
+            json::texts_of(&self.value["env"]).into_iter().map(look_up).collect::<Result<_>>()?;
+        Ok(Self { variables: Rc::new(variables), ..self })
+    }
+
+    /// `text` with the listed variables filled in. Any other `${…}` is ordinary text.
+    pub fn expand(&self, text: &str) -> String {
+        let value = |found: &regex::Captures<'_>| {
+            self.variables.get(&found[1]).cloned().unwrap_or_else(|| found[0].into())
+        };
+        text::pattern!(r"\$\{(\w+)\}").replace_all(text, value).into_owned()
+    }
+
+    /// The text under `key`, or each text in the list there.
+    pub fn one_or_more(&self, key: &str) -> Result<Vec<String>> {
+        match self.value[key].as_array() {
+            Some(items) => {
+                Ok(items.iter().filter_map(exact).map(|item| self.expand(&item)).collect())
+            }
+            None => Ok(vec![self.exact(key)?]),
+        }
     }
 
     /// The way to it from `outer`, such as `steps[1]`.
@@ -32,6 +67,7 @@ impl<'a> Node<'a> {
                 document: self.document,
                 pointer: format!("{}/{key}/{at}", self.pointer),
                 value,
+                variables: self.variables.clone(),
             })
             .collect()
     }
@@ -41,12 +77,16 @@ impl<'a> Node<'a> {
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
-        text_of(&self.value[key])
+        text_of(&self.value[key]).map(|text| self.expand(&text))
     }
 
     /// A value exactly as it is written, which may be empty.
     pub fn exact(&self, key: &str) -> Result<String> {
-        exact(&self.value[key]).ok_or_else(|| self.error(key, "is missing"))
+        let problem =
+            if self.value[key].is_array() { "takes one value, not a list" } else { "is missing" };
+        exact(&self.value[key])
+            .map(|text| self.expand(&text))
+            .ok_or_else(|| self.error(key, problem))
     }
 
     pub fn required(&self, key: &str) -> Result<String> {
@@ -62,25 +102,6 @@ impl<'a> Node<'a> {
             let hint = format!("{guess}Choose from {}.", names.join(", "));
             self.error(key, format!("`{word}` is unknown")).hint(hint)
         })
-    }
-
-    /// Unknown keys are allowed, but an ignored `asertions` would make a test pass unchecked.
-    pub fn refuse_misspelt(&self, known: &[&'static str]) -> Result<()> {
-        for key in self.value.as_object().into_iter().flat_map(|object| object.keys()) {
-            let is_slip = |name: &&&str| {
-                let distance = strsim::damerau_levenshtein(
-                    &text::head(key, 40).to_lowercase(),
-                    &name.to_lowercase(),
-                );
-                *name != key && distance <= name.len() / 4
-            };
-            if let Some(name) = known.iter().find(is_slip) {
-                return Err(self
-                    .error(key, "this key would be ignored")
-                    .hint(format!("Did you mean `{name}`?")));
-            }
-        }
-        Ok(())
     }
 }
 

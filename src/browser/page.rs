@@ -1,24 +1,22 @@
 //! Waits on a page. Nothing sleeps for a fixed time: each wait ends when its condition holds.
 
-use std::sync::LazyLock;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::driver::{Browser, Chord, Gesture, Trouble};
+use super::script::{self, Op};
 use super::suite::{Claim, Target};
+use crate::config::Brand;
 use crate::text::Timeout;
 
 /// How long the page polls by itself before it reports back.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-/// The script without comments and indents, since it is sent with every call.
-static SCRIPT: LazyLock<String> = LazyLock::new(|| {
-    let lines = include_str!("page.js").lines().map(str::trim);
-    let code = lines.filter(|line| !line.starts_with("//")).collect::<Vec<_>>().join("\n");
-    crate::text::pattern!(r"(?s)/\*\*.*?\*/").replace_all(&code, "").into_owned()
-});
+/// How long a new page is awaited when there is an older pop-up to go back to.
+const NEW_PAGE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_millis(5);
 
 /// Why a wait ended badly.
 #[derive(Debug)]
@@ -45,44 +43,92 @@ pub enum Intent<'a> {
     Submit,
     Hover,
     Fill(&'a str),
-    Select(&'a str),
+    Select(&'a [String]),
+    DoubleClick,
+    Check(bool),
+    Scroll(&'a str),
+    Upload(&'a [PathBuf]),
     /// Fill, select or tick, as suits the field.
     Field(&'a str),
     Press(&'a Chord),
 }
 
-pub struct Picture {
-    pub png: Vec<u8>,
-    /// Why the picture may not show what the test is about.
-    pub doubts: Vec<String>,
+/// One call of the page's script.
+pub struct Call<'a> {
+    op: Op,
+    target: Option<&'a Target>,
+    fields: Value,
 }
 
-/// What the page says of itself once it is at rest.
-#[derive(Default, Deserialize)]
-struct Rest {
-    size: Option<[f64; 2]>,
-    /// A pane that scrolls in the page's place.
-    pane: Option<String>,
-    status: Option<u16>,
+impl<'a> Call<'a> {
+    pub fn new(op: Op, target: Option<&'a Target>, mut fields: Value) -> Self {
+        (fields["op"], fields["target"]) = (json!(op), json!(target));
+        Self { op, target, fields }
+    }
 }
 
-pub struct Page<'a>(pub &'a mut Browser);
+pub struct Page<'a> {
+    pub browser: &'a mut Browser,
+    /// The frame that calls are for. It is found anew each time, since it may have been replaced.
+    pub frame: Option<Target>,
+}
 
-impl Page<'_> {
-    async fn call(&mut self, call: &Value) -> Result<Value, Trouble> {
-        self.0.eval(&format!("({})({call})", *SCRIPT)).await
+impl<'a> Page<'a> {
+    pub fn new(browser: &'a mut Browser) -> Self {
+        Self { browser, frame: None }
+    }
+
+    /// Makes a call where the browser is, in the page or in a frame.
+    async fn call_here(&mut self, call: &Call<'_>) -> Result<Value, Trouble> {
+        let mut fields = call.fields.clone();
+        if let Some((role, name)) = call.target.and_then(Target::role) {
+            self.browser.find_by_role(role, name).await?;
+            if self.browser.brand() != Brand::Chromium {
+                // What the driver has found is soon out of date, so the page must not wait on it.
+                fields["patience"] = 0.into();
+            }
+        }
+        fields["status"] = self.browser.observed().status.into();
+        self.browser.eval(&script::expression(call.op, &fields)).await
+    }
+
+    async fn call(&mut self, call: &Call<'_>) -> Result<Value, Trouble> {
+        self.browser.leave_frame().await?;
+        let Some(frame) = self.frame.clone() else { return self.call_here(call).await };
+        let found = self
+            .call_here(&Call::new(Op::Frame, Some(&frame), json!({"stays": call.fields["stays"]})))
+            .await?;
+        let is_hidden = found["done"]["isHidden"] == true;
+        if found["done"].is_null() {
+            return Ok(found);
+        } else if is_hidden && call.fields["claim"]["is"] == "visibility" {
+            // Nothing in a hidden frame can be seen, whatever the frame itself believes.
+            let holds = call.fields["claim"]["visible"] == call.fields["not"];
+            return Ok(if holds {
+                json!({"done": true})
+            } else {
+                json!({"wait": "(its frame is hidden)"})
+            });
+        } else if is_hidden && call.op != Op::Assert {
+            return Ok(json!({"wait": "its frame is hidden"}));
+        }
+        self.browser.enter_frame().await?;
+        let mut fields = call.fields.clone();
+        fields["leavesBlank"] = found["done"]["hasSource"].clone();
+        self.call_here(&Call { fields, ..*call }).await
     }
 
     /// Repeats a call until it is done. A navigating page refuses calls, so those are retried.
-    async fn until(&mut self, mut call: Value, deadline: Instant) -> Result<Value, Miss> {
+    pub async fn until(&mut self, mut call: Call<'_>, deadline: Instant) -> Result<Value, Miss> {
         let (mut state, mut quiet_rounds) = (None, 0);
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            call["patience"] = json!(left.min(PATIENCE).as_millis());
+            call.fields["patience"] = json!(left.min(PATIENCE).as_millis());
             // A download or a 204 starts like a navigation, but the page stays.
-            quiet_rounds = if self.0.observed().awaits_document() { 0 } else { quiet_rounds + 1 };
-            let is_over = left.is_zero() || (quiet_rounds > 2 && self.0.reports_navigation());
-            call["stays"] = (quiet_rounds > 0 && is_over).into();
+            quiet_rounds =
+                if self.browser.observed().awaits_document() { 0 } else { quiet_rounds + 1 };
+            let is_over = left.is_zero() || (quiet_rounds > 2 && self.browser.reports_navigation());
+            call.fields["stays"] = (quiet_rounds > 0 && is_over).into();
             match self.call(&call).await {
                 Ok(mut answer) => match (answer["fail"].as_str(), answer["wait"].as_str()) {
                     (Some(why), _) => return Err(Miss::Never(why.into())),
@@ -91,27 +137,73 @@ impl Page<'_> {
                     _ => return Ok(answer["done"].take()),
                 },
                 Err(Trouble::Lost(why)) => return Err(Miss::Lost(why)),
-                Err(Trouble::Refused(why)) => {
-                    state.get_or_insert(why);
-                    tokio::time::sleep(Duration::from_millis(2)).await;
-                }
+                Err(Trouble::Refused(why)) => state = state.or(Some(why)),
             }
             if left.is_zero() {
                 return Err(Miss::Late(state.unwrap_or_default()));
             }
+            tokio::time::sleep(PAUSE).await;
         }
     }
 
     pub async fn open(&mut self, url: &str, limit: Timeout) -> Result<(), Miss> {
         let deadline = Instant::now() + limit.0;
-        self.0.goto(url).await?;
-        self.until(json!({"op": "load"}), deadline).await.map(drop)
+        self.frame = None;
+        self.browser.leave_frame().await?;
+        self.browser.goto(url).await?;
+        self.until(Call::new(Op::Load, None, json!({})), deadline).await.map(drop)
     }
 
-    pub async fn assert(&mut self, claim: &Claim, limit: Timeout) -> Result<(), Miss> {
-        self.until(json!({"op": "assert", "claim": claim}), Instant::now() + limit.0)
-            .await
-            .map(drop)
+    /// Waits for a pop-up or a new tab, and turns to it.
+    pub async fn turn_to_newest(&mut self, limit: Timeout) -> Result<(), Miss> {
+        let start = Instant::now();
+        while !self.browser.turn_to_newest(start.elapsed() > NEW_PAGE.min(limit.0)).await? {
+            if start.elapsed() > limit.0 + PATIENCE {
+                return Err(Miss::Late("no other page has opened".into()));
+            }
+            tokio::time::sleep(PAUSE * 4).await;
+        }
+        self.until(
+            Call::new(Op::Load, None, json!({"leavesBlank": true})),
+            Instant::now() + limit.0,
+        )
+        .await
+        .map(drop)
+    }
+
+    pub async fn assert(
+        &mut self,
+        claim: &Claim,
+        is_negated: bool,
+        limit: Timeout,
+    ) -> Result<(), Miss> {
+        let deadline = Instant::now() + limit.0;
+        if !matches!(claim, Claim::NoPageErrors | Claim::Download { .. }) {
+            let call =
+                Call::new(Op::Assert, claim.target(), json!({"claim": claim, "not": is_negated}));
+            return self.until(call, deadline).await.map(drop);
+        }
+        loop {
+            // The browser's events arrive while an answer is awaited.
+            self.until(Call::new(Op::Load, None, json!({})), deadline).await?;
+            let observed = self.browser.observed();
+            let (holds, actual) = match claim {
+                Claim::Download { name } => {
+                    (observed.download.as_ref() == Some(name), observed.download.clone())
+                }
+                _ => (observed.uncaught.is_empty(), observed.uncaught.first().cloned()),
+            };
+            // An exception cannot be taken back.
+            let is_final = matches!(claim, Claim::NoPageErrors) && !holds;
+            if holds != is_negated {
+                // A later assertion needs a download of its own.
+                observed.download.take_if(|_| holds && matches!(claim, Claim::Download { .. }));
+                return Ok(());
+            } else if is_final || Instant::now() >= deadline {
+                return Err(Miss::Late(actual.unwrap_or_else(|| "(none)".into())));
+            }
+            tokio::time::sleep(PAUSE * 4).await;
+        }
     }
 
     /// Acts once the element is visible, still, enabled and uncovered; again if the input missed.
@@ -123,27 +215,42 @@ impl Page<'_> {
     ) -> Result<(), Miss> {
         let deadline = Instant::now() + limit.0;
         let (name, value) = match intent {
-            Intent::Click => ("click", ""),
+            Intent::Click | Intent::DoubleClick => ("click", ""),
             Intent::Submit => ("submit", ""),
             Intent::Hover => ("hover", ""),
             Intent::Press(_) => ("press", ""),
             Intent::Fill(value) => ("fill", value),
-            Intent::Select(value) => ("select", value),
+            Intent::Select(_) => ("select", ""),
             Intent::Field(value) => ("field", value),
+            Intent::Check(wanted) => ("check", if wanted { "true" } else { "false" }),
+            Intent::Scroll(value) => ("scroll", value),
+            Intent::Upload(_) => ("upload", ""),
         };
-        let delete = "Delete".parse().expect("a known key");
+        let values = match intent {
+            Intent::Select(values) => json!(values),
+            Intent::Upload(files) => files.iter().map(|file| file.to_string_lossy()).collect(),
+            _ => json!([value]),
+        };
+        let (delete, inserts) =
+            ("Delete".parse().expect("a known key"), self.browser.brand() != Brand::Chromium);
         loop {
-            let call = json!({"op": "prepare", "target": target, "intent": name, "value": value});
-            let next = self.until(call, deadline).await?;
-            let gesture = match (serde_json::from_value(next.clone()), intent) {
-                (Ok(at), Intent::Hover) => Some(Gesture::Move(at)),
-                (Ok(at), _) => Some(Gesture::Click(at)),
+            let fields =
+                json!({"intent": name, "value": value, "values": values, "inserts": inserts});
+            let next = self.until(Call::new(Op::Prepare, Some(target), fields), deadline).await?;
+            let gesture = match (self.point(&next, deadline).await?, intent) {
+                (Some(at), Intent::Hover) => Some(Gesture::Move(at)),
+                (Some(at), Intent::DoubleClick) => Some(Gesture::DoubleClick(at)),
+                (Some(at), _) => Some(Gesture::Click(at)),
+                (_, Intent::Upload(files)) => self.browser.upload(files).await.map(|()| None)?,
                 (_, Intent::Press(chord)) => Some(Gesture::Press(chord)),
                 _ if next == "type" && value.is_empty() => Some(Gesture::Press(&delete)),
                 _ => (next == "type").then_some(Gesture::Type(value)),
             };
             if self.send(gesture).await? {
-                return Ok(());
+                let Intent::Check(checked) = intent else { return Ok(()) };
+                return self
+                    .assert(&Claim::Checked { target: target.clone(), checked }, false, limit)
+                    .await;
             }
             if Instant::now() >= deadline {
                 return Err(Miss::Late("the input did not reach it".into()));
@@ -151,63 +258,41 @@ impl Page<'_> {
         }
     }
 
+    /// The point that `prepared` names, if it is one, as the browser's input counts it.
+    async fn point(
+        &mut self,
+        prepared: &Value,
+        deadline: Instant,
+    ) -> Result<Option<[f64; 2]>, Miss> {
+        let at = serde_json::from_value(prepared.clone()).ok();
+        let Some(frame) = self.frame.clone().filter(|_| at.is_some()) else { return Ok(at) };
+        let call = Call::new(Op::Frame, Some(&frame), json!({"at": at}));
+        let in_page = Page::new(self.browser).until(call, deadline).await?;
+        if self.browser.brand() == Brand::Firefox {
+            // Firefox sends input to the frame itself.
+            return Ok(self.browser.enter_frame().await.map(|()| at)?);
+        }
+        let hidden = |_| Miss::Never("its frame is hidden".into());
+        serde_json::from_value(in_page).map(Some).map_err(hidden)
+    }
+
     /// Sends input, and returns whether it reached the element that was prepared.
     pub async fn send(&mut self, gesture: Option<Gesture<'_>>) -> Result<bool, Miss> {
         let sent = match &gesture {
-            Some(gesture) => self.0.perform(gesture).await,
+            Some(gesture) => self.browser.perform(gesture).await,
             None => Ok(()),
         };
         // Input that closes the page can report a failure, although it did arrive.
-        match (sent, self.call(&json!({"op": "verdict"})).await) {
+        match (sent, self.call(&Call::new(Op::Verdict, None, json!({}))).await) {
             (Err(Trouble::Lost(why)), _) | (_, Err(Trouble::Lost(why))) => Err(Miss::Lost(why)),
             (_, Ok(answer)) => Ok(answer["done"] != false),
             (_, Err(Trouble::Refused(_))) => Ok(true),
         }
     }
 
-    /// A picture of the page at rest: fonts and images loaded, animations over, the caret hidden,
-    /// `masks` covered, and two shots in a row the same.
-    pub async fn steady_picture(
-        &mut self,
-        full_page: bool,
-        masks: &[String],
-        limit: Timeout,
-    ) -> Result<Picture, Miss> {
-        let (deadline, mut previous, mut shots) = (Instant::now() + limit.0, None, 0);
-        let (png, rest) = loop {
-            let rest = self.until(json!({"op": "steady", "masks": masks}), deadline).await?;
-            let (rest, is_late) =
-                (Rest::deserialize(rest).unwrap_or_default(), Instant::now() > deadline);
-            // Some requests never end, so at the deadline the picture is taken in spite of them.
-            if self.0.observed().awaited().is_some() && !is_late {
-                previous = None;
-                continue;
-            }
-            let png = self.0.screenshot(rest.size.filter(|_| full_page)).await?;
-            if previous.as_ref() == Some(&png) && (is_late || self.0.observed().awaited().is_none())
-            {
-                break (png, rest);
-            }
-            (previous, shots) = (Some(png), shots + 1);
-            if shots > 3 && is_late {
-                return Err(Miss::Late("the page keeps changing; mask what moves".into()));
-            }
-        };
-        self.send(None).await?;
-        let doubts = [
-            self.0.observed().awaited().map(|url| format!("{url} had not answered within {limit}")),
-            rest.status
-                .filter(|status| *status >= 400)
-                .map(|status| format!("the page is a {status}")),
-            rest.pane
-                .filter(|_| full_page)
-                .map(|pane| format!("{pane} scrolls, and only its visible part is pictured")),
-        ];
-        Ok(Picture { png, doubts: doubts.into_iter().flatten().collect() })
-    }
-
     /// Whether the page's thread is free to answer.
     pub async fn responds(&mut self) -> bool {
-        !matches!(self.0.eval("Promise.resolve('1')").await, Err(Trouble::Lost(_)))
+        let _ = self.browser.leave_frame().await;
+        !matches!(self.browser.eval("Promise.resolve('1')").await, Err(Trouble::Lost(_)))
     }
 }

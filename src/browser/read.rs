@@ -1,18 +1,19 @@
 //! From JSON to a case. Whatever could be skipped or misread at run time is refused here.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
 use super::node::{Node, exact};
-use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
+use super::suite::{About, Action, Assertion, Case, Claim, Shared, Step, Target};
+use super::{keys, selector};
 use crate::error::Result;
+use crate::files;
 use crate::files::json::texts_of;
 use crate::model::{AssertionKind, Test, TestId, TestIndex};
 use crate::text::{self, Timeout, pattern};
-
-const CASE_KEYS: [&str; 5] = ["setupSteps", "teardownSteps", "tags", "skip", "serial"];
-const STEP_KEYS: [&str; 2] = ["assertions", "inputData"];
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,12 +26,19 @@ enum Verb {
     Select,
     Hover,
     Checkpoint,
+    Dblclick,
+    Check,
+    Uncheck,
+    Scroll,
+    Upload,
+    Dialog,
+    SwitchPage,
 }
 
 crate::text::display_as_json!(Verb);
 
 impl Verb {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 15] = [
         Self::Navigation,
         Self::Click,
         Self::FormSubmit,
@@ -39,16 +47,36 @@ impl Verb {
         Self::Select,
         Self::Hover,
         Self::Checkpoint,
+        Self::Dblclick,
+        Self::Check,
+        Self::Uncheck,
+        Self::Scroll,
+        Self::Upload,
+        Self::Dialog,
+        Self::SwitchPage,
     ];
 }
 
-pub fn read_case(node: &Node<'_>, suite: &Node<'_>, index: TestIndex) -> Result<Case> {
-    node.refuse_misspelt(&CASE_KEYS)?;
-    if node.value.get("assertions").is_some() {
-        return Err(node
-            .error("assertions", "these would be ignored")
-            .hint("Move them into a step."));
-    }
+pub fn read_shared(suite: &Node<'_>) -> Result<Shared> {
+    keys::SUITE.refuse_ignored(suite)?;
+    let steps = |key: &str| {
+        let read = |node: &Node<'_>| {
+            let mut step = read_step(node, suite)?;
+            step.about.place.insert_str(0, "the suite's ");
+            Ok(step)
+        };
+        suite.list(key).iter().map(read).collect::<Result<_>>()
+    };
+    Ok(Shared { sign_in: steps("signInSteps")?, setup: steps("setupSteps")? })
+}
+
+pub fn read_case(
+    node: &Node<'_>,
+    suite: &Node<'_>,
+    shared: &Rc<Shared>,
+    index: TestIndex,
+) -> Result<Case> {
+    keys::CASE.refuse_ignored(node)?;
     let steps = |keys: &[&str]| -> Result<Vec<Step>> {
         keys.iter().flat_map(|key| node.list(key)).map(|step| read_step(&step, node)).collect()
     };
@@ -63,12 +91,13 @@ pub fn read_case(node: &Node<'_>, suite: &Node<'_>, index: TestIndex) -> Result<
         file: node.document.name.clone(),
         tags: texts_of(&node.value["tags"]),
         skip: node.value["skip"] == true,
+        shared: shared.clone(),
         steps: steps(&["setupSteps", "steps"])?,
         teardown: steps(&["teardownSteps"])?,
         home: Vec::new(),
     };
     let mut names = HashSet::new();
-    for step in case.steps.iter().chain(&case.teardown) {
+    for step in case.all_steps() {
         if let Action::Checkpoint { name, .. } = &step.action
             && !names.insert(name)
         {
@@ -81,10 +110,11 @@ pub fn read_case(node: &Node<'_>, suite: &Node<'_>, index: TestIndex) -> Result<
 }
 
 fn read_step(node: &Node<'_>, case: &Node<'_>) -> Result<Step> {
-    node.refuse_misspelt(&STEP_KEYS)?;
+    keys::STEP.refuse_ignored(node)?;
     let fields = node.value["inputData"].as_object().into_iter().flatten();
-    let fields: Vec<_> =
-        fields.filter_map(|(key, value)| Some((key.clone(), exact(value)?))).collect();
+    let fields: Vec<_> = fields
+        .filter_map(|(key, value)| Some((key.clone(), node.expand(&exact(value)?))))
+        .collect();
     let action = match node.one_of("action", &Verb::ALL)? {
         Verb::FormSubmit => Action::Submit(read_target(node)?, fields),
         _ if !fields.is_empty() => {
@@ -94,16 +124,36 @@ fn read_step(node: &Node<'_>, case: &Node<'_>) -> Result<Step> {
         Verb::Click => Action::Click(read_target(node)?),
         Verb::Hover => Action::Hover(read_target(node)?),
         Verb::Fill => Action::Fill(read_target(node)?, node.exact("value")?),
-        Verb::Select => Action::Select(read_target(node)?, node.exact("value")?),
+        Verb::Select => Action::Select(read_target(node)?, node.one_or_more("value")?),
+        Verb::Dblclick => Action::DoubleClick(read_target(node)?),
+        Verb::Check => Action::Check(read_target(node)?, true),
+        Verb::Uncheck => Action::Check(read_target(node)?, false),
+        Verb::Scroll => read_scroll(node)?,
+        Verb::Upload => Action::Upload(read_target(node)?, read_files(node)?),
+        Verb::Dialog => {
+            Action::Dialog { dismisses: node.one_of("value", &["accept", "dismiss"])? == "dismiss" }
+        }
+        Verb::SwitchPage => Action::SwitchPage {
+            to_newest: node.one_of("value", &["newest", "first"])? == "newest",
+        },
         Verb::Press => {
             let chord = node.exact("value")?.parse().map_err(|why| node.error("value", why))?;
-            Action::Press(node.text("selector").map(|_| read_target(node)).transpose()?, chord)
+            Action::Press(optional_target(node)?, chord)
         }
         Verb::Checkpoint => Action::Checkpoint {
             name: text::safe(&node.required("name")?),
             full_page: node.value["fullPage"] != false,
+            element: optional_target(node)?,
         },
     };
+    if node.text("frame").is_some()
+        && matches!(
+            action,
+            Action::Navigate(_) | Action::Checkpoint { .. } | Action::SwitchPage { .. }
+        )
+    {
+        return Err(node.error("frame", "this action is for a whole page"));
+    }
     let assertions = node.list("assertions");
     let assertions = assertions.iter().map(|assertion| read_assertion(assertion, case));
     Ok(Step {
@@ -113,8 +163,36 @@ fn read_step(node: &Node<'_>, case: &Node<'_>) -> Result<Step> {
     })
 }
 
+fn read_scroll(node: &Node<'_>) -> Result<Action> {
+    let (target, value) = (optional_target(node)?, node.text("value").unwrap_or_default());
+    if pattern!(r"^(top|bottom|-?\d+)$").is_match(&value) || (value.is_empty() && target.is_some())
+    {
+        return Ok(Action::Scroll(target.unwrap_or_else(|| Target::Css("html".into())), value));
+    }
+    Err(node.error("value", "give top, bottom or a number of pixels, or a `selector` to scroll to"))
+}
+
+/// Each path is looked for beside the suite, and then from the working directory.
+fn read_files(node: &Node<'_>) -> Result<Vec<PathBuf>> {
+    let find = |path: String| {
+        let places = [Path::new(&node.document.name).with_file_name(&path), path.clone().into()];
+        let found = places.iter().find(|place| place.is_file()).map(|place| files::resolve(place));
+        found.ok_or_else(|| {
+            node.error("value", format!("there is no file `{path}`"))
+                .hint("Give its path from the suite's folder.")
+        })
+    };
+    node.one_or_more("value")?.into_iter().map(find).collect()
+}
+
 fn read_assertion(node: &Node<'_>, case: &Node<'_>) -> Result<Assertion> {
-    let (kind, expected) = (node.one_of("type", &AssertionKind::ALL)?, node.exact("expected")?);
+    keys::ASSERTION.refuse_ignored(node)?;
+    let (kind, mut is_negated) =
+        (node.one_of("type", &AssertionKind::ALL)?, node.value["not"] == true);
+    let expected = match kind {
+        AssertionKind::NoPageErrors => node.exact("expected").unwrap_or_else(|_| "true".into()),
+        _ => node.exact("expected")?,
+    };
     let refuse = |what: &str| node.error("expected", format!("`{expected}` is not {what}"));
     let claim = match kind {
         AssertionKind::Visibility => {
@@ -125,6 +203,22 @@ fn read_assertion(node: &Node<'_>, case: &Node<'_>) -> Result<Assertion> {
         AssertionKind::TextContent => {
             Claim::Text { target: read_target(node)?, text: text::collapse(&expected) }
         }
+        AssertionKind::TextContains => {
+            Claim::TextPart { target: read_target(node)?, text: node.required("expected")? }
+        }
+        AssertionKind::TextMatch => Claim::TextPattern {
+            target: read_target(node)?,
+            text: node.required("expected").map(|_| expected.clone())?,
+        },
+        AssertionKind::Status => {
+            let status = expected.trim().parse().ok().filter(|status| (100..600).contains(status));
+            Claim::Status { status: status.ok_or_else(|| refuse("an HTTP status"))? }
+        }
+        AssertionKind::NoPageErrors => {
+            is_negated ^= !expected.trim().parse::<bool>().map_err(|_| refuse("true or false"))?;
+            Claim::NoPageErrors
+        }
+        AssertionKind::Download => Claim::Download { name: node.required("expected")? },
         AssertionKind::ElementCount => {
             let count = expected.trim().parse().map_err(|_| refuse("a whole number"))?;
             Claim::Count { target: read_target(node)?, count }
@@ -141,7 +235,7 @@ fn read_assertion(node: &Node<'_>, case: &Node<'_>) -> Result<Assertion> {
             text => Claim::AddressPart { text },
         },
     };
-    Ok(Assertion { kind, claim, expected, about: read_about(node, case)? })
+    Ok(Assertion { kind, claim, is_negated, expected, about: read_about(node, case)? })
 }
 
 fn read_target(node: &Node<'_>) -> Result<Target> {
@@ -149,9 +243,11 @@ fn read_target(node: &Node<'_>) -> Result<Target> {
     let selector = node.required("selector")?;
     let strategy =
         node.text(STRATEGY).map(|_| node.one_of(STRATEGY, &["id", "css", "aria", "xpath"]));
-    // No CSS selector starts this way.
-    let is_xpath = strategy.transpose()? == Some("xpath") || selector.starts_with(['/', '(']);
-    Ok(if is_xpath { Target::Xpath(selector) } else { Target::Css(selector) })
+    selector::read(&selector, strategy.transpose()?).map_err(|why| node.error("selector", why))
+}
+
+fn optional_target(node: &Node<'_>) -> Result<Option<Target>> {
+    node.text("selector").map(|_| read_target(node)).transpose()
 }
 
 fn read_about(node: &Node<'_>, case: &Node<'_>) -> Result<About> {
@@ -159,6 +255,11 @@ fn read_about(node: &Node<'_>, case: &Node<'_>) -> Result<About> {
     Ok(About {
         place: node.place_in(case),
         description: node.text("description"),
+        frame: node
+            .text("frame")
+            .map(|frame| selector::read(&frame, None))
+            .transpose()
+            .map_err(|why| node.error("frame", why))?,
         timeout: timeout.map_err(|why| node.error("timeout", why))?,
     })
 }

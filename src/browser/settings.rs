@@ -11,7 +11,8 @@ use crate::text::Timeout;
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub brand: Brand,
-    pub program: PathBuf,
+    /// If one will not start, the next is tried.
+    pub programs: Vec<PathBuf>,
     pub device: Device,
     pub headed: bool,
     /// The limit for one attempt.
@@ -20,6 +21,8 @@ pub struct Settings {
     pub step_timeout: Timeout,
     /// CSS selectors of what checkpoints cover up.
     pub masks: Vec<String>,
+    /// Animated images stand still.
+    pub is_for_pictures: bool,
 }
 
 impl Settings {
@@ -28,12 +31,13 @@ impl Settings {
         let brand = config.browser.unwrap_or(Brand::Chromium);
         Ok(Self {
             brand,
-            program: locate(brand, config, root)?,
+            programs: locate(brand, config, root)?,
             device: config.device.unwrap_or(Device::DESKTOP),
             headed: config.headed,
             timeout: config.timeout.unwrap_or(Timeout::seconds(30)),
             step_timeout: config.step_timeout.unwrap_or(Timeout::seconds(5)),
             masks: Vec::new(),
+            is_for_pictures: false,
         })
     }
 }

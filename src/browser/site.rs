@@ -1,6 +1,7 @@
 //! The app under test: a server that nvst starts, or one that must already answer.
 
 use std::collections::HashSet;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use hyper_util::rt::TokioExecutor;
 use tokio::net::TcpStream;
 use url::{Host, Position, Url};
 
+use super::sign_in::SignIns;
 use super::suite::Case;
 use crate::check::Shell;
 use crate::config::BrowserConfig;
@@ -26,13 +28,14 @@ const PAUSE: Duration = Duration::from_millis(15);
 #[derive(Default)]
 pub struct Site {
     pub url: Option<Url>,
+    pub(super) sign_ins: SignIns,
     server: Option<Service>,
 }
 
 impl Site {
     /// An app that somebody else runs.
     pub fn existing(url: Url) -> Self {
-        Self { url: Some(url), server: None }
+        Self { url: Some(url), ..Self::default() }
     }
 
     /// Starts the configured server in `dir`, or makes sure that what `cases` open is there.
@@ -55,7 +58,7 @@ impl Site {
                     .hint("Start the app first, or let nvst start it with --serve COMMAND."));
             }
         }
-        Ok(Self { url, server: None })
+        Ok(Self { url, ..Self::default() })
     }
 
     /// Runs `spec` with `PORT` set, and waits until it answers at `url`, or on a free port.
@@ -72,7 +75,7 @@ impl Site {
         let port = url.port_or_known_default().unwrap_or_default();
         let server = Service::start(Worker::default(), spec.env("PORT", port.to_string()))?;
         let (timeout, start) = (timeout.unwrap_or(SERVE_TIMEOUT), Instant::now());
-        let site = Self { url: Some(url.clone()), server: Some(server) };
+        let site = Self { url: Some(url.clone()), server: Some(server), ..Self::default() };
         // A first request can take long, while a development server compiles.
         while tokio::time::timeout(timeout.0.saturating_sub(start.elapsed()), answers(&url)).await
             != Ok(true)
@@ -134,27 +137,28 @@ fn is_direct(url: &Url) -> bool {
     url.scheme().starts_with("http") && (is_loopback(url) || !proxied)
 }
 
-/// Browsers take every `*.localhost` for loopback, whatever the resolver says.
-fn host_of(url: &Url) -> &str {
-    if url.domain().is_some() && is_loopback(url) {
-        "localhost"
-    } else {
-        url.host_str().unwrap_or_default()
-    }
-}
-
+/// Browsers try both loopback addresses for every `*.localhost`, whatever the resolver says.
 async fn connect(url: &Url) -> std::io::Result<TcpStream> {
-    let address = format!("{}:{}", host_of(url), url.port_or_known_default().unwrap_or_default());
-    tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await?
+    let port = url.port_or_known_default().unwrap_or_default();
+    let local = [SocketAddr::from((Ipv6Addr::LOCALHOST, port)), (Ipv4Addr::LOCALHOST, port).into()];
+    let connecting = async {
+        match url.domain() {
+            Some(_) if is_loopback(url) => TcpStream::connect(&local[..]).await,
+            _ => TcpStream::connect(format!("{}:{port}", url.host_str().unwrap_or_default())).await,
+        }
+    };
+    tokio::time::timeout(CONNECT_TIMEOUT, connecting).await?
 }
 
 /// Whether the URL gives an HTTP response that does not mean "not ready yet".
 pub async fn answers(url: &Url) -> bool {
+    let Ok(address) = connect(url).await.and_then(|stream| stream.peer_addr()) else {
+        return false;
+    };
     if url.scheme() == "https" {
-        return connect(url).await.is_ok();
+        return true;
     }
-    let target =
-        format!("http://{}{}", host_of(url), &url[Position::AfterHost..Position::AfterQuery]);
+    let target = format!("http://{address}{}", &url[Position::BeforePath..Position::AfterQuery]);
     let request =
         http::Request::get(target).header("host", &url[Position::BeforeHost..Position::AfterPort]);
     let Ok(request) = request.body(String::new()) else { return false };

@@ -4,7 +4,8 @@ use url::Url;
 
 use super::Settings;
 use super::driver::Gesture;
-use super::page::{Intent, Miss, Page, Picture};
+use super::page::{Intent, Miss, Page};
+use super::picture::Picture;
 use super::suite::{About, Action, Assertion, Case, Claim, Step, Target};
 use crate::model::{AssertionDetails, Reason};
 use crate::text::{self, Timeout};
@@ -47,7 +48,7 @@ impl Steps<'_> {
     }
 
     pub async fn run(&mut self, page: &mut Page<'_>, step: &Step) -> Result<(), Failure> {
-        let mut limit = self.enter(&step.about);
+        let mut limit = self.enter(page, &step.about);
         let mut acts = Vec::new();
         match &step.action {
             Action::Navigate(url) => {
@@ -57,8 +58,10 @@ impl Steps<'_> {
                     .await
                     .map_err(|miss| self.explain(&format!("open {url}"), miss, limit))?;
             }
-            Action::Checkpoint { name, full_page } => {
-                let picture = page.steady_picture(*full_page, &self.settings.masks, limit).await;
+            Action::Checkpoint { name, full_page, element } => {
+                let picture = page
+                    .steady_picture(*full_page, element.as_ref(), &self.settings.masks, limit)
+                    .await;
                 let picture = picture.map_err(|miss| {
                     self.explain(&format!("take the checkpoint `{name}`"), miss, limit)
                 })?;
@@ -73,6 +76,31 @@ impl Steps<'_> {
                 acts.push(("press a key on", target.clone(), Intent::Press(chord)))
             }
             Action::Click(target) => acts.push(("click", target.clone(), Intent::Click)),
+            Action::DoubleClick(target) => {
+                acts.push(("double-click", target.clone(), Intent::DoubleClick))
+            }
+            Action::Check(target, wanted) => acts.push((
+                if *wanted { "check" } else { "uncheck" },
+                target.clone(),
+                Intent::Check(*wanted),
+            )),
+            Action::Scroll(target, value) => {
+                acts.push(("scroll", target.clone(), Intent::Scroll(value)))
+            }
+            Action::Upload(target, files) => {
+                acts.push(("upload to", target.clone(), Intent::Upload(files)))
+            }
+            Action::Dialog { dismisses } => {
+                page.browser.observed().dismisses_next_dialog = *dismisses
+            }
+            Action::SwitchPage { to_newest } => {
+                let turned = if *to_newest {
+                    page.turn_to_newest(limit).await
+                } else {
+                    page.browser.turn_to_first().await.map_err(Miss::from)
+                };
+                turned.map_err(|miss| self.explain("switch the page", miss, limit))?;
+            }
             Action::Hover(target) => acts.push(("hover over", target.clone(), Intent::Hover)),
             Action::Fill(target, value) => acts.push(("fill", target.clone(), Intent::Fill(value))),
             Action::Select(target, value) => {
@@ -103,7 +131,7 @@ impl Steps<'_> {
     }
 
     async fn assert(&mut self, page: &mut Page<'_>, assertion: &Assertion) -> Result<(), Failure> {
-        let limit = self.enter(&assertion.about);
+        let limit = self.enter(page, &assertion.about);
         let (claim, expected) = match &assertion.claim {
             Claim::Address { url } => {
                 (Claim::Address { url: self.address(url) }, self.address(url))
@@ -111,13 +139,17 @@ impl Steps<'_> {
             claim => (claim.clone(), assertion.expected.clone()),
         };
         let (kind, selector) = (assertion.kind, claim.selector());
-        match page.assert(&claim, limit).await {
+        match page.assert(&claim, assertion.is_negated, limit).await {
             Ok(()) => Ok(()),
             Err(Miss::Late(actual)) => Err(Failure {
                 assertion: Some(Box::new(AssertionDetails {
-                    expected: text::safe(&expected),
+                    expected: text::safe(&if assertion.is_negated {
+                        format!("not {expected}")
+                    } else {
+                        expected
+                    }),
                     actual: text::safe(&actual),
-                    selector: text::safe(selector),
+                    selector: text::safe(&selector),
                     assertion_type: kind,
                 })),
                 ..self.failure(
@@ -129,7 +161,8 @@ impl Steps<'_> {
         }
     }
 
-    fn enter(&mut self, about: &About) -> Timeout {
+    fn enter(&mut self, page: &mut Page<'_>, about: &About) -> Timeout {
+        page.frame.clone_from(&about.frame);
         let description =
             about.description.iter().map(|words| format!(" ({})", text::one_line(words, 100)));
         self.place = text::safe(&(about.place.clone() + &description.collect::<String>()));
@@ -140,7 +173,7 @@ impl Steps<'_> {
         self.case.address(text, self.base).map_or_else(|_| text.to_owned(), String::from)
     }
 
-    fn explain(&self, what: &str, miss: Miss, limit: Timeout) -> Failure {
+    pub fn explain(&self, what: &str, miss: Miss, limit: Timeout) -> Failure {
         match miss {
             Miss::Late(why) => {
                 self.failure(Reason::CheckFailed, format!("could not {what} within {limit}: {why}"))

@@ -1,5 +1,8 @@
 //! What a browser test is, once it has been read and found valid.
 
+use std::path::PathBuf;
+use std::rc::Rc;
+
 use serde::Serialize;
 use url::Url;
 
@@ -13,11 +16,20 @@ pub struct Case {
     pub file: String,
     pub tags: Vec<String>,
     pub skip: bool,
-    /// Set-up steps, then the test's own.
+    /// What it shares with the other cases of its suite.
+    pub shared: Rc<Shared>,
+    /// Its set-up steps, then its own.
     pub steps: Vec<Step>,
     pub teardown: Vec<Step>,
     /// The origins that stand for the app under test, which a base URL replaces.
     pub home: Vec<url::Origin>,
+}
+
+#[derive(Default)]
+pub struct Shared {
+    /// Steps that are taken once. Each case starts with the cookies and storage that they leave.
+    pub sign_in: Vec<Step>,
+    pub setup: Vec<Step>,
 }
 
 pub struct Step {
@@ -32,6 +44,8 @@ pub struct About {
     pub place: String,
     pub description: Option<String>,
     pub timeout: Option<Timeout>,
+    /// The frame that its selector looks in.
+    pub frame: Option<Target>,
 }
 
 pub enum Action {
@@ -39,13 +53,27 @@ pub enum Action {
     Click(Target),
     Hover(Target),
     Fill(Target, String),
-    Select(Target, String),
+    Select(Target, Vec<String>),
+    DoubleClick(Target),
+    /// Ticks a box, or with `false` clears it.
+    Check(Target, bool),
+    /// To the element if the value is empty. Else its content: to `top`, to `bottom`, or by pixels.
+    Scroll(Target, String),
+    Upload(Target, Vec<PathBuf>),
+    Dialog {
+        dismisses: bool,
+    },
+    SwitchPage {
+        to_newest: bool,
+    },
     /// With no target, the key goes to the element that has the focus.
     Press(Option<Target>, Chord),
     Submit(Target, Vec<(String, String)>),
     Checkpoint {
         name: String,
         full_page: bool,
+        /// With this, only one element is pictured.
+        element: Option<Target>,
     },
 }
 
@@ -55,6 +83,18 @@ pub enum Action {
 pub enum Target {
     Css(String),
     Xpath(String),
+    Role {
+        role: String,
+        name: Option<String>,
+        #[serde(skip)]
+        written: String,
+    },
+    /// These three match a part of the text in any case, or all of it if it is in quotes.
+    Label(String),
+    Text(String),
+    Placeholder(String),
+    TestId(String),
+    NthFrame(usize),
     /// A field of the form that `form` is, or is in. `value` picks among radio buttons.
     Field {
         form: Box<Target>,
@@ -66,10 +106,28 @@ pub enum Target {
 }
 
 impl Target {
-    pub fn text(&self) -> &str {
+    /// The selector, for messages.
+    pub fn text(&self) -> String {
         match self {
-            Self::Css(text) | Self::Xpath(text) | Self::Field { key: text, .. } => text,
+            Self::Css(text)
+            | Self::Xpath(text)
+            | Self::Field { key: text, .. }
+            | Self::Role { written: text, .. } => text.clone(),
+            Self::Label(text) => format!("label={text}"),
+            Self::Text(text) => format!("text={text}"),
+            Self::Placeholder(text) => format!("placeholder={text}"),
+            Self::TestId(text) => format!("testid={text}"),
+            Self::NthFrame(_) => "iframe".into(),
             Self::Submitter(form) => form.text(),
+        }
+    }
+
+    /// The role and the name that the browser must be asked about, if any.
+    pub fn role(&self) -> Option<(&str, Option<&str>)> {
+        match self {
+            Self::Role { role, name, .. } => Some((role, name.as_deref())),
+            Self::Field { form, .. } | Self::Submitter(form) => form.role(),
+            _ => None,
         }
     }
 }
@@ -77,6 +135,7 @@ impl Target {
 pub struct Assertion {
     pub kind: AssertionKind,
     pub claim: Claim,
+    pub is_negated: bool,
     pub expected: String,
     pub about: About,
 }
@@ -108,17 +167,48 @@ pub enum Claim {
     AddressPart {
         text: String,
     },
+    TextPart {
+        target: Target,
+        text: String,
+    },
+    TextPattern {
+        target: Target,
+        text: String,
+    },
+    Checked {
+        target: Target,
+        checked: bool,
+    },
+    Status {
+        status: u16,
+    },
+    NoPageErrors,
+    Download {
+        name: String,
+    },
 }
 
 impl Claim {
-    pub fn selector(&self) -> &str {
+    pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Visibility { target, .. }
             | Self::Text { target, .. }
+            | Self::TextPart { target, .. }
+            | Self::TextPattern { target, .. }
+            | Self::Checked { target, .. }
             | Self::Count { target, .. }
-            | Self::Attribute { target, .. } => target.text(),
-            Self::Address { .. } | Self::AddressPart { .. } => "window.location",
+            | Self::Attribute { target, .. } => Some(target),
+            _ => None,
         }
+    }
+
+    /// What it is about, for messages.
+    pub fn selector(&self) -> String {
+        let is_address = matches!(self, Self::Address { .. } | Self::AddressPart { .. });
+        self.target().map_or_else(
+            || if is_address { "window.location" } else { "the page" }.into(),
+            Target::text,
+        )
     }
 }
 
@@ -138,8 +228,15 @@ impl Case {
         }
     }
 
+    /// Every step that may be taken for it, in order.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        [&self.shared.sign_in, &self.shared.setup, &self.steps, &self.teardown]
+            .into_iter()
+            .flatten()
+    }
+
     pub fn navigations(&self) -> impl Iterator<Item = (&Step, &str)> {
-        self.steps.iter().chain(&self.teardown).filter_map(|step| match &step.action {
+        self.all_steps().filter_map(|step| match &step.action {
             Action::Navigate(url) => Some((step, &**url)),
             _ => None,
         })

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::driver::Browser;
+use super::driver::{Area, Browser};
 use super::page::{Intent, Miss, Page};
 use super::site::Site;
 use super::suite::Target;
@@ -29,8 +29,9 @@ impl<'a> Visit<'a> {
             .and_then(|base| base.join(route).ok().filter(|url| url.origin() == base.origin()));
         let url =
             url.ok_or_else(|| Error::invalid(format!("`{route}` is not a page of the app")))?;
-        let mut browser = seat.fresh_page(settings).await?;
-        within(settings, route, Page(&mut browser).open(url.as_str(), settings.timeout)).await?;
+        let mut browser = seat.fresh_page(settings, std::slice::from_ref(&url)).await?;
+        within(settings, route, Page::new(&mut browser).open(url.as_str(), settings.timeout))
+            .await?;
         // An error page would be audited, and could pass, in the real one's place.
         if let Some(failed) =
             browser.observed().failed_requests.iter().find(|request| request.url == url.as_str())
@@ -44,8 +45,11 @@ impl<'a> Visit<'a> {
     pub async fn picture(&mut self) -> Result<Vec<u8>> {
         let (settings, browser) = (self.settings, &mut self.browser);
         let picture = async {
-            match Page(browser).steady_picture(true, &settings.masks, settings.step_timeout).await {
-                Err(Miss::Late(_)) => Ok(browser.screenshot(None).await?),
+            match Page::new(browser)
+                .steady_picture(true, None, &settings.masks, settings.step_timeout)
+                .await
+            {
+                Err(Miss::Late(_)) => Ok(browser.screenshot(Area::Viewport).await?),
                 other => other.map(|picture| picture.png),
             }
         };
@@ -59,7 +63,7 @@ impl<'a> Visit<'a> {
 
     /// Clicks what `css` names, if that can be done at once.
     pub async fn click(&mut self, css: &str) -> bool {
-        let (target, mut page) = (Target::Css(css.into()), Page(&mut self.browser));
+        let (target, mut page) = (Target::Css(css.into()), Page::new(&mut self.browser));
         within(
             self.settings,
             self.route,

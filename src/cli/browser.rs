@@ -34,9 +34,9 @@ pub struct BrowserFlags {
     #[arg(long)]
     browser: Option<Brand>,
 
-    /// desktop, desktop-hd, phone, iphone, pixel, tablet, or a size such as 1024x768
-    #[arg(long, value_name = "NAME")]
-    device: Option<Device>,
+    /// desktop, desktop-hd, phone, iphone, pixel, tablet, or a size such as 1024x768; visual tests take several
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    device: Vec<Device>,
 
     /// Show the browser's window
     #[arg(long)]
@@ -75,7 +75,7 @@ impl BrowserFlags {
             browser: BrowserConfig {
                 serve: self.serve.or(config.serve),
                 browser: self.browser.or(config.browser),
-                device: self.device.or(config.device),
+                device: self.device.first().copied().or(config.device),
                 headed: self.headed || config.headed,
                 timeout: self.timeout.or(config.timeout),
                 ..config
@@ -87,6 +87,11 @@ impl BrowserFlags {
 impl Args {
     pub async fn run(self) -> Result<Exit> {
         let project = Project::open().map_err(browser::load::invalid_config)?;
+        if self.flags.device.len() > 1 {
+            return Err(
+                Error::usage("browser tests take one --device").hint("Run them once for each.")
+            );
+        }
         let serve = self.flags.serve.clone();
         let mut options = self.flags.options(&project);
         // A URL given by a flag names an app that runs elsewhere than the config's server.
@@ -139,6 +144,11 @@ impl VisualArgs {
         let options = visual::Options {
             agent,
             base_branch: self.base_branch.or_else(|| config.visual.base_branch.clone()),
+            devices: if self.flags.device.is_empty() {
+                config.visual.devices.clone()
+            } else {
+                self.flags.device.clone()
+            },
             force: self.force,
             keep_worktrees: self.keep_worktrees,
             serve,

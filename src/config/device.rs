@@ -35,6 +35,12 @@ impl Device {
         ("tablet", Self::handheld(820, 1180, 2.0, IPAD)),
     ];
 
+    /// Its name, or its size if it has none.
+    pub fn name(self) -> String {
+        let named = Self::NAMED.iter().find(|(_, device)| *device == self);
+        named.map_or_else(|| format!("{}x{}", self.width, self.height), |(name, _)| (*name).into())
+    }
+
     const fn screen(width: u32, height: u32) -> Self {
         Self { width, height, scale: 1.0, mobile: None }
     }

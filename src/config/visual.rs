@@ -12,6 +12,7 @@ pub struct VisualConfig {
     pub serve: Option<String>,
     pub capture: Option<String>,
     pub masks: Vec<String>,
+    pub devices: Vec<super::Device>,
     pub base_branch: Option<String>,
     pub auto_pass: Fraction,
     pub threshold: Fraction,
@@ -26,6 +27,7 @@ impl Default for VisualConfig {
             serve: None,
             capture: None,
             masks: Vec::new(),
+            devices: Vec::new(),
             base_branch: None,
             auto_pass: Fraction(0.95),
             // Stricter than `nvst compare`, whose pictures may come from different machines.

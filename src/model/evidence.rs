@@ -55,17 +55,27 @@ pub enum AssertionKind {
     UrlMatch,
     ElementCount,
     AttributeValue,
+    TextContains,
+    TextMatch,
+    Status,
+    NoPageErrors,
+    Download,
 }
 
 display_as_json!(AssertionKind);
 
 impl AssertionKind {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 10] = [
         Self::Visibility,
         Self::TextContent,
         Self::UrlMatch,
         Self::ElementCount,
         Self::AttributeValue,
+        Self::TextContains,
+        Self::TextMatch,
+        Self::Status,
+        Self::NoPageErrors,
+        Self::Download,
     ];
 }
 

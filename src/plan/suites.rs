@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::{Case, Plan};
 use crate::browser::{Player, Seat, Settings, Site, Suites, load};
 use crate::check::{Author, Ran, Shell};
+use crate::config::Brand;
 use crate::error::Result;
 use crate::model::{Attempt, Test, TestIndex};
 use crate::process;
@@ -42,6 +43,10 @@ impl SuiteChecks {
                 let suites = load::load(&[project.root.join(path)])?;
                 let cases: Vec<_> = suites.cases.iter().filter(|case| !case.skip).collect();
                 load::require_addresses(&cases, project.config.browser.has_site())?;
+                load::require_abilities(
+                    &cases,
+                    project.config.browser.browser.unwrap_or(Brand::Chromium),
+                )?;
                 by_test.insert(case.test.index, suites);
             }
         }
@@ -108,7 +113,7 @@ impl SuiteChecks {
         else {
             return Ok(None);
         };
-        let player = Player { settings, base: site.url.as_ref() };
+        let player = Player { settings, site };
         let (mut output, mut failed) = (Capture::default(), false);
         // The limit is looked at between cases, so that no teardown is cut short.
         let (start, mut timed_out) = (std::time::Instant::now(), false);
@@ -120,6 +125,10 @@ impl SuiteChecks {
             let (attempt, unwritten) =
                 played.record(project, &folder.join(text::file_name(&each.test.id.0)));
             unwritten.iter().for_each(crate::console::warn);
+            attempt
+                .notes
+                .iter()
+                .for_each(|notes| crate::console::warn(format!("{}: {notes}", each.test.id)));
             let details =
                 [attempt.message.clone().unwrap_or_default(), words::evidence(&attempt, 10)];
             let lines = format!(

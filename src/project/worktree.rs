@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Base;
 use super::Project;
 use super::git::Git;
 use super::store::Store;
@@ -16,15 +17,17 @@ const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 
 pub struct Worktree<'a> {
     root: &'a Path,
+    name: &'a str,
     /// A file that holds the worktree's path until it is removed, so that a killed run's is found.
     marker: PathBuf,
 }
 
 impl<'a> Worktree<'a> {
     /// Each command has a `name` of its own, and holds its lock while it uses the worktree.
-    pub fn named(project: &'a Project, name: &str) -> Self {
+    pub fn named(project: &'a Project, name: &'a str) -> Self {
         Self {
             root: &project.root,
+            name,
             marker: Store::of(project).path().join(format!("{name}-worktree")),
         }
     }
@@ -39,9 +42,30 @@ impl<'a> Worktree<'a> {
         write::text(&self.marker, &to)?;
         git.must(&["-c", NO_HOOKS, "worktree", "add", "--quiet", "--detach", &to, &commit.0])
             .await?;
-        let top = git.top().await?;
-        add_submodules(&top, &path).await?;
-        Ok(path.join(self.root.strip_prefix(&top).unwrap_or(Path::new(""))))
+        add_submodules(&git.top().await?, &path).await?;
+        project_in(self.root, &path).await
+    }
+
+    /// As [`Worktree::add`] of HEAD, with all that is uncommitted and not ignored laid over it.
+    pub async fn add_with_edits(&self, head: &Revision) -> Result<PathBuf> {
+        let (dir, top) = (self.add(head).await?, Git::require(self.root, "")?.top().await?);
+        let copy = Git::require(&dir, "")?.top().await?;
+        let mut git = Git::require(&top, "")?;
+        let edited = Base::named(&mut git, &head.0).await?.changed_files(&mut git).await?;
+        // What is gone goes first, since a file may have become a folder.
+        edited.iter().for_each(|path| write::remove_tree(&copy.join(path)));
+        for path in edited.iter().map(|path| top.join(path)) {
+            // A submodule is listed as one folder.
+            let mut walk = ignore::WalkBuilder::new(&path);
+            walk.hidden(false).filter_entry(|entry| entry.file_name() != ".git");
+            let inside = || walk.build().flatten().map(ignore::DirEntry::into_path).collect();
+            let files: Vec<_> = if path.is_symlink() { vec![path.clone()] } else { inside() };
+            for from in files.iter().filter(|file| file.is_symlink() || file.is_file()) {
+                let to = copy.join(from.strip_prefix(&top).unwrap_or(from));
+                copy_file(from, &to).map_err(|cause| Error::cannot_write(&to, &cause))?;
+            }
+        }
+        Ok(dir)
     }
 
     /// Removes this run's worktree or a killed run's. With `keep`, it is left to the user instead.
@@ -54,7 +78,8 @@ impl<'a> Worktree<'a> {
         let Some(path) = read::optional(&self.marker)?.filter(is_ours) else { return Ok(()) };
         if keep {
             console::say(format_args!(
-                "The base worktree is kept. Remove it with: git worktree remove --force {}",
+                "The {} worktree is kept. Remove it with: git worktree remove --force {}",
+                self.name,
                 text::shell_word(&path)
             ));
         } else {
@@ -68,6 +93,33 @@ impl<'a> Worktree<'a> {
         write::discard(&self.marker);
         Ok(())
     }
+}
+
+fn copy_file(from: &Path, to: &Path) -> std::io::Result<()> {
+    to.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    match from.read_link() {
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        Err(_) => std::fs::copy(from, to).map(drop),
+    }
+}
+
+/// The folder of the project at `root`, in another checkout of its repository.
+pub async fn project_in(root: &Path, checkout: &Path) -> Result<PathBuf> {
+    let top = Git::require(root, "")?.top().await?;
+    Ok(checkout.join(root.strip_prefix(&top).unwrap_or(Path::new(""))))
+}
+
+/// Checks out `commit` at `to`. Unlike a worktree, this leaves no trace in the user's repository.
+pub async fn clone(root: &Path, commit: &Revision, to: &Path) -> Result<()> {
+    let mut git = Git::require(root, "")?;
+    let top = git.top().await?;
+    let [source, target] = [&*top, to].map(Path::to_string_lossy);
+    git.must(&["clone", "--quiet", "--shared", "--no-checkout", "--", &source, &target]).await?;
+    // A shallow repository shares no objects, so the commit may have to be fetched.
+    git.line(&["-C", &target, "fetch", "--quiet", "--update-shallow", "origin", &commit.0]).await?;
+    git.must(&["-C", &target, "-c", NO_HOOKS, "checkout", "--quiet", "--detach", &commit.0])
+        .await?;
+    add_submodules(&top, to).await
 }
 
 /// Fills in the base's submodules from the user's own copies, which needs no network.

@@ -60,7 +60,10 @@ pub async fn doctor() -> Result<Exit> {
         }
     }
     for brand in Brand::ALL {
-        match (brand, browser::locate(brand, &project.config.browser, &root)) {
+        match (
+            brand,
+            browser::locate(brand, &project.config.browser, &root).map(|mut all| all.remove(0)),
+        ) {
             // Its driver has no version to tell.
             (Brand::Webkit, Ok(driver)) => show(Health::Ok, "webkit", driver.display()),
             (_, found) => drop(

@@ -15,7 +15,8 @@ use crate::project::Project;
 use crate::text;
 
 pub enum Photographer {
-    Browser(Suites, Settings),
+    /// There are settings for each device.
+    Browser(Suites, Vec<Settings>),
     /// A command that is given `BASE_URL` and `SCREENSHOT_DIR`.
     Command(String),
 }
@@ -41,24 +42,46 @@ pub struct ShotExecutor<'a> {
 }
 
 impl Executor for ShotExecutor<'_> {
-    type Slot = (Seat, Worker);
+    type Slot = (Vec<Seat>, Worker);
 
     async fn attempt(
         &self,
-        (seat, worker): &mut Self::Slot,
+        (seats, worker): &mut Self::Slot,
         turn: &Turn<'_>,
     ) -> Result<Outcome, Fault> {
         let folder = self.folder.join(crate::browser::attempt_folder(turn));
         let (mut pictures, base) = (Vec::new(), self.site.url.as_ref());
         let (attempt, stop) = match self.photographer {
-            Photographer::Browser(suites, settings) => {
-                let played = Player { settings, base }.play(seat, suites.case(turn.test)).await?;
-                for (name, picture) in &played.checkpoints {
-                    let path = folder.join(format!("checkpoint-{}.png", text::file_name(name)));
-                    write::bytes(&path, &picture.png)?;
-                    pictures.push((name.clone(), path));
+            Photographer::Browser(suites, devices) => {
+                seats.resize_with(devices.len(), Seat::default);
+                let mut outcome = (Attempt::default(), None);
+                for (settings, seat) in devices.iter().zip(seats) {
+                    let played = Player { settings, site: self.site }
+                        .play(seat, suites.case(turn.test))
+                        .await?;
+                    let device = if devices.len() > 1 {
+                        format!("@{}", settings.device.name())
+                    } else {
+                        String::new()
+                    };
+                    for (name, picture) in &played.checkpoints {
+                        let name = format!("{name}{device}");
+                        let path =
+                            folder.join(format!("checkpoint-{}.png", text::file_name(&name)));
+                        write::bytes(&path, &picture.png)?;
+                        pictures.push((name, path));
+                    }
+                    let earlier = outcome.0.notes;
+                    outcome = played.record(self.project, &folder);
+                    outcome.0.notes = outcome.0.notes.or(earlier);
+                    if let Some(message) = &mut outcome.0.message {
+                        message.extend(
+                            (!device.is_empty()).then(|| format!(" (on {})", &device[1..])),
+                        );
+                        break;
+                    }
                 }
-                played.record(self.project, &folder)
+                outcome
             }
             Photographer::Command(command) => {
                 std::fs::create_dir_all(&folder)

@@ -1,47 +1,35 @@
 //! `nvst execute visual-tests`: photographs both trees, compares them, and always cleans up.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::approvals::{self, Approvals};
 use super::capture::{Photographer, ShotExecutor, Shots};
 use super::evaluate::Evaluator;
+use super::judge;
+use super::sides::{Side, Sides};
 use super::trees::Trees;
 use super::work::Work;
-use super::{LONG, judge};
 use crate::agent::{self, Agent, Caller, prompt};
-use crate::browser::{self, Site};
-use crate::check::{Check, Shell};
+use crate::browser::{self};
+use crate::config::Device;
 use crate::engine::{self, Policy, Run, signals};
-use crate::error::{Error, Exit, Result};
+use crate::error::{Exit, Result};
 use crate::model::{Checkpoint, Kind, Results, RunId, Test, TestIndex};
-use crate::process::{self, Worker};
+use crate::process::{self};
 use crate::project::Camera;
-use crate::project::{Guard, Project, RunFolder, Scope, Store, Worktree, snapshot};
-use crate::{console, files, run, text};
+use crate::project::{Guard, Project, RunFolder, Scope, Store, snapshot};
+use crate::{console, files, run};
 
 pub struct Options {
     pub agent: Option<Agent>,
     pub base_branch: Option<String>,
+    /// If there is none, the browser's own device is used.
+    pub devices: Vec<Device>,
     pub force: bool,
     pub keep_worktrees: bool,
     pub serve: String,
     pub browser: browser::Options,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
-    Base,
-    Current,
-}
-
-impl Side {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Base => "base",
-            Self::Current => "current",
-        }
-    }
 }
 
 struct Job<'a> {
@@ -58,8 +46,8 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let trees = Trees::find(project, options.base_branch.as_deref()).await?;
     let (store, outputs) = (Store::of(project), options.browser.outputs(project));
     let _lock = store.lock("visual", "the visual tests")?;
-    let worktree = Worktree::named(project, "base");
-    worktree.remove(false).await?;
+    let sides = Sides::new(project, options);
+    sides.remove(false).await?;
     let approvals = Approvals::load(project)?;
     let specs = files::resolve(&project.root.join(&project.config.visual.specs));
     let mut inputs =
@@ -105,7 +93,7 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     (results.shard, results.commits) =
         (options.browser.selection.shard, Some(trees.commits.clone()));
     if let Some(Photographer::Browser(_, settings)) = &work.photographer {
-        results.browser = Some(settings.brand.to_string());
+        results.browser = settings.first().map(|settings| settings.brand.to_string());
     }
     results.set_cost(spent);
     let all: Vec<_> = work.all.iter().collect();
@@ -115,28 +103,27 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     let compared = match unplanned {
         Some(error) => Err(error),
         None if job.work.selected.is_empty() => Ok(()),
-        None => job.compare(&run, &worktree).await,
+        None => job.compare(&run, &sides).await,
     };
     compared.unwrap_or_else(|error| run.stop(error));
     let (results, exit) = run.finish(options.browser.fail_on_flaky);
     if results.results.values().flat_map(|test| &test.checkpoints).any(Checkpoint::is_open) {
         console::say("Look at the report. If the differences are meant: nvst approve visual-tests");
     }
-    let removed = worktree.remove(options.keep_worktrees).await;
+    let removed = sides.remove(options.keep_worktrees).await;
     exit.and_then(|exit| removed.map(|()| exit))
 }
 
 impl Job<'_> {
-    async fn compare(&self, run: &Run, worktree: &Worktree<'_>) -> Result<()> {
-        let dir = signals::or_interrupted(worktree.add(&self.trees.commits.base)).await?;
-        let (base, base_error) = match self.capture(Side::Base, &dir).await {
+    async fn compare(&self, run: &Run, sides: &Sides<'_>) -> Result<()> {
+        let (base, base_error) = match self.capture(Side::Base, sides).await {
             Err(error) if error.exit == Exit::Blocked => {
                 console::warn(format!("the base has no pictures: {error}"));
                 (HashMap::new(), Some(error))
             }
             other => (other?, None),
         };
-        let current = self.capture(Side::Current, &self.project.root).await?;
+        let current = self.capture(Side::Current, sides).await?;
         process::settle().await;
         let skill = prompt::skill(self.project, "judge-visual-change", judge::SKILL)?;
         let evaluator = Evaluator {
@@ -164,12 +151,12 @@ impl Job<'_> {
     }
 
     /// Serves one tree and photographs it.
-    async fn capture(&self, side: Side, dir: &Path) -> Result<HashMap<TestIndex, Shots>> {
+    async fn capture(&self, side: Side, sides: &Sides<'_>) -> Result<HashMap<TestIndex, Shots>> {
         let Some(photographer) = &self.work.photographer else { return Ok(HashMap::new()) };
         let (name, commit) = (side.name(), self.trees.commits.pair()[side as usize]);
         console::say(format_args!("Capturing the {name} tree at {commit:.10}"));
         process::settle().await;
-        let site = signals::or_interrupted(self.serve(side, dir)).await?;
+        let site = signals::or_interrupted(sides.serve(side, commit)).await?;
         let capture = ShotExecutor {
             project: self.project,
             photographer,
@@ -183,26 +170,6 @@ impl Job<'_> {
         engine::dispatch(&captures, &capture, &self.tests(), policy).await;
 
         captures.finish(false).1.map(|_| capture.shots.take())
-    }
-
-    async fn serve(&self, side: Side, dir: &Path) -> Result<Site> {
-        let shell = Shell::find(&self.project.root);
-        if let Some(setup) =
-            self.project.config.visual.setup.as_ref().filter(|_| side == Side::Base)
-        {
-            let ran = shell.run(&mut Worker::default(), &Check::new(setup, dir, LONG)).await?;
-            if !ran.finished.succeeded() {
-                let output = text::indent(&ran.output.end(20), "  | ");
-                return Err(Error::blocked(format!("`{setup}` {}\n{output}", ran.finished.ending))
-                    .hint("Mend `setup` under [visual]."));
-            }
-        }
-        Site::serve(
-            shell.server(&self.options.serve, dir),
-            None,
-            self.options.browser.browser.serve_timeout,
-        )
-        .await
     }
 
     fn tests(&self) -> Vec<&Test> {

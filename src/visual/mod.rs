@@ -5,6 +5,7 @@ mod capture;
 mod evaluate;
 mod execute;
 mod judge;
+mod sides;
 mod specs;
 mod trees;
 mod work;

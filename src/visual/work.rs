@@ -36,7 +36,7 @@ impl Work {
             return Self::by_command(command, &folder, options);
         }
         let settings = Settings::of(&options.browser.browser, &project.root)?;
-        let settings = Settings { masks: config.masks.clone(), ..settings };
+        let settings = Settings { masks: config.masks.clone(), is_for_pictures: true, ..settings };
         let specs = specs::load(project, &folder, caller).await?;
         let is_spec = |path: &&PathBuf| {
             path.parent() == Some(&folder)
@@ -49,6 +49,13 @@ impl Work {
         });
         let cases: Vec<_> = selected.iter().map(|test| specs.suites.case(test)).collect();
         browser::load::require_addresses(&cases, true)?;
+        browser::load::require_abilities(&cases, settings.brand)?;
+        let mut devices = options.devices.clone();
+        devices.sort_by_key(|device| device.name());
+        devices.dedup();
+        devices.extend(devices.is_empty().then_some(settings.device));
+        let settings =
+            devices.into_iter().map(|device| Settings { device, ..settings.clone() }).collect();
         Ok(Self {
             all: specs.suites.tests().into_iter().cloned().collect(),
             selected: selected.into_iter().cloned().collect(),

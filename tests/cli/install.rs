@@ -53,6 +53,6 @@ fn installed_from_a_package_or_from_git_it_runs_a_plan_with_no_skill_file() {
             &format!("--root={}", project.beside("").display()),
         ]);
         project.shell("nvst execute test-plan --agent fake").exits(0).logs(&["1.1 passed"]);
-        assert_has(&project.out("prompt"), &["# Check one test of a plan"]);
+        assert_has(&project.out("prompt"), &["# Check the tests of a plan"]);
     }
 }

@@ -9,6 +9,7 @@ mod approve;
 mod attempts;
 mod bad_input;
 mod batches;
+mod browser_features;
 mod browser_input;
 mod browsers;
 mod budgets;

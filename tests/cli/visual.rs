@@ -170,7 +170,8 @@ fn a_base_that_errors_has_no_baseline_and_a_current_that_errors_is_errored() {
 #[test]
 #[ignore = "needs the browsers that .ci/install-tools installs"]
 fn a_failing_set_up_leaves_no_baseline_and_a_failing_server_stops_the_run() {
-    let project = shop_with("setup = 'echo no lockfile; exit 5'");
+    let project = shop_with("setup = 'test -f lockfile || { echo no lockfile; exit 5; }'");
+    project.write("lockfile", "");
     run(&project, "none --force").exits(1).says(&["exited with code 5", "| no lockfile"]);
     assert_eq!(
         (&first(&project)["status"], &first(&project)["baselineAvailable"]),
@@ -373,4 +374,17 @@ fn pictures_that_needed_a_second_try_are_flaky() {
         let ran = project.nvst(&format!("execute visual-tests --agent none --force {flag}"));
         ran.exits(code).says(&["1 passed (1 flaky)"]);
     }
+}
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
+fn both_sides_are_set_up_apart_and_the_bases_set_up_is_kept() {
+    let build = "echo built >>$OUT/builds; mkdir -p dist; cp index.html dist";
+    let project = shop_with(&format!("setup = '{build}'\nserve = 'cd dist && serve'"));
+    project.sh("echo dist >.git/info/exclude; mkdir dist; cp index.html dist");
+    run(&project, "none --force").exits(0);
+    project.write("index.html", project.read("index.html").replace("$13", "$18"));
+    run(&project, "none").exits(1).says(&["The base is set up already", "needs_review"]);
+    assert_eq!(project.out("builds").lines().count(), 3);
+    assert!(project.read("dist/index.html").contains("$13"));
 }

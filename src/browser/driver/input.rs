@@ -8,6 +8,7 @@ pub enum Gesture<'a> {
     /// Moves to a point of the viewport.
     Move([f64; 2]),
     Click([f64; 2]),
+    DoubleClick([f64; 2]),
     Type(&'a str),
     Press(&'a Chord),
 }
@@ -26,6 +27,9 @@ pub struct Chord(pub Vec<Key>);
 
 /// In the order of their bits in CDP.
 pub const MODIFIERS: [&str; 4] = ["Alt", "Control", "Meta", "Shift"];
+
+const UNSHIFTED: &str = r"1234567890`-=[]\;',./";
+const SHIFTED: &str = r#"!@#$%^&*()~_+{}|:"<>?"#;
 
 const NAMED: [(&str, u32, char); 18] = [
     ("Backspace", 8, '\u{e003}'),
@@ -102,6 +106,14 @@ impl FromStr for Chord {
                     };
                     last.name = last.webdriver.into();
                 }
+                // Browsers differ in whether Shift changes any other key, so a US keyboard decides.
+                if let Some(at) = UNSHIFTED
+                    .find(last.webdriver)
+                    .filter(|_| held.iter().any(|key| key.name == "Shift"))
+                {
+                    last.webdriver = SHIFTED.as_bytes()[at].into();
+                    last.name = last.webdriver.into();
+                }
                 Ok(Self(keys))
             }
             _ => Err(format!("`{text}` is not a key such as Enter, ArrowDown, a or Control+A")),
@@ -110,18 +122,26 @@ impl FromStr for Chord {
 }
 
 impl Gesture<'_> {
+    pub(super) fn clicks(&self) -> u8 {
+        match self {
+            Self::Click(_) => 1,
+            Self::DoubleClick(_) => 2,
+            _ => 0,
+        }
+    }
+
     /// The `actions` of WebDriver, classic and BiDi alike.
     pub(super) fn as_actions(&self) -> Value {
         let key = |kind: &str, key: char| json!({"type": kind, "value": key});
         let keys: Vec<_> = match self {
-            Self::Move([x, y]) | Self::Click([x, y]) => {
+            Self::Move([x, y]) | Self::Click([x, y]) | Self::DoubleClick([x, y]) => {
                 let mut actions = vec![json!({
                     "type": "pointerMove",
                     "x": x.floor() as i64,
                     "y": y.floor() as i64,
                     "duration": 0,
                 })];
-                if matches!(self, Self::Click(_)) {
+                for _ in 0..self.clicks() {
                     actions.extend(
                         ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0})),
                     );

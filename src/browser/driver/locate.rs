@@ -21,7 +21,8 @@ const FIREFOX: &[&str] =
     &["firefox-esr", "firefox", "/Applications/Firefox.app/Contents/MacOS/firefox"];
 const WEBKIT: &[&str] = &["WebKitWebDriver", "safaridriver"];
 
-pub fn locate(brand: Brand, config: &BrowserConfig, root: &Path) -> Result<PathBuf> {
+/// The programs that are installed, best first. There is at least one.
+pub fn locate(brand: Brand, config: &BrowserConfig, root: &Path) -> Result<Vec<PathBuf>> {
     let (chosen, usual, packages) = match brand {
         Brand::Chromium if config.headed => (&config.chromium, CHROMIUM, "chromium"),
         Brand::Chromium => (&config.chromium, CHROMIUM, "chromium-headless-shell"),
@@ -30,7 +31,8 @@ pub fn locate(brand: Brand, config: &BrowserConfig, root: &Path) -> Result<PathB
     };
     let usual = usual.iter().copied().filter(|name| !(config.headed && name.contains("headless")));
     let names: Vec<_> = chosen.as_deref().map_or_else(|| usual.collect(), |program| vec![program]);
-    names.iter().find_map(|name| process::find(name, root)).ok_or_else(|| {
+    let found = Vec::from_iter(names.iter().filter_map(|name| process::find(name, root)));
+    Some(found).filter(|found| !found.is_empty()).ok_or_else(|| {
         Error::blocked(format!("{brand} is not installed: no program `{}`", names[0])).hint(
             format!(
                 "Install it (on Debian: `apt-get install {packages}`), or give its path as \

@@ -17,10 +17,11 @@ pub use locate::locate;
 pub use observed::Observed;
 
 use super::Settings;
-use crate::config::Brand;
+use crate::config::{Brand, Device};
 use crate::error::{Error, Result};
 use crate::process::{Service, Stream};
 use crate::text;
+use std::path::{Path, PathBuf};
 
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(90);
 
@@ -35,7 +36,25 @@ pub enum Trouble {
 
 pub type Reply<T> = Result<T, Trouble>;
 
-/// A running browser with at most one page. Dropping it ends the browser and removes its profile.
+/// What a picture shows.
+#[derive(Clone, Copy)]
+pub enum Area {
+    Viewport,
+    /// The whole page, with its width and height.
+    Page([f64; 2]),
+    /// The element that the page's script has picked: its left, top, width and height.
+    Element([f64; 4]),
+}
+
+/// How a fresh context is to be.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub device: Device,
+    /// Any certificate is accepted, as a development server's is seldom signed.
+    pub trusts_any_certificate: bool,
+}
+
+/// A running browser with at most one context. Dropping it ends the browser and removes its profile.
 pub enum Browser {
     Chromium(chromium::Chromium),
     Firefox(Box<firefox::Firefox>),
@@ -53,25 +72,37 @@ macro_rules! each {
 }
 
 impl Browser {
+    /// Starts the first program that will start. If none does, the first one's error says why.
     pub async fn launch(settings: &Settings) -> Result<Self> {
+        let mut outcome = Self::launch_program(&settings.programs[0], settings).await;
+        for program in &settings.programs[1..] {
+            if let Err(first) = outcome {
+                outcome = Self::launch_program(program, settings).await.or(Err(first));
+            }
+        }
+        outcome
+    }
+
+    async fn launch_program(program: &Path, settings: &Settings) -> Result<Self> {
         let launch = async {
             Ok(match settings.brand {
-                Brand::Chromium => Self::Chromium(chromium::Chromium::launch(settings).await?),
-                Brand::Firefox => {
-                    Self::Firefox(Box::new(firefox::Firefox::launch(settings).await?))
+                Brand::Chromium => {
+                    Self::Chromium(chromium::Chromium::launch(program, settings).await?)
                 }
-                Brand::Webkit => Self::Webkit(webkit::Webkit::launch(settings).await?),
+                Brand::Firefox => {
+                    Self::Firefox(Box::new(firefox::Firefox::launch(program, settings).await?))
+                }
+                Brand::Webkit => Self::Webkit(webkit::Webkit::launch(program, settings).await?),
             })
         };
-        let too_slow =
-            |_| Error::blocked(format!("{} did not start in time", settings.program.display()));
+        let too_slow = |_| Error::blocked(format!("{} did not start in time", program.display()));
         tokio::time::timeout(LAUNCH_TIMEOUT, launch).await.map_err(too_slow)?
     }
 
     /// Opens a page in a fresh context, with no cookies or storage.
-    pub async fn open(&mut self, settings: &Settings) -> Reply<()> {
+    pub async fn open(&mut self, context: Context) -> Reply<()> {
         *self.observed() = Observed::default();
-        each!(self, browser => browser.open(settings.device).await)
+        each!(self, browser => browser.open(context).await)
     }
 
     /// Discards the page and its context.
@@ -81,7 +112,19 @@ impl Browser {
 
     /// Returns once the new page has replaced the old, which may be before it has loaded.
     pub async fn goto(&mut self, url: &str) -> Reply<()> {
-        each!(self, browser => browser.goto(url).await)
+        self.observed().status = None;
+        let opened = each!(self, browser => browser.goto(url).await);
+        // Browsers call an error status with no body a failure, but the server did answer.
+        match opened {
+            Err(Trouble::Refused(why))
+                if text::pattern!("HTTP_RESPONSE_CODE_FAILURE|NET_(EMPTY|ERROR)_RESPONSE")
+                    .is_match(&why)
+                    && self.observed().status >= Some(400) =>
+            {
+                Ok(())
+            }
+            other => other,
+        }
     }
 
     /// Evaluates an expression that gives a promise of JSON text.
@@ -96,9 +139,71 @@ impl Browser {
         each!(self, browser => browser.perform(gesture).await)
     }
 
-    /// A PNG of the viewport, or of the page of this size where the browser can.
-    pub async fn screenshot(&mut self, page: Option<[f64; 2]>) -> Reply<Vec<u8>> {
-        each!(self, browser => browser.screenshot(page).await)
+    /// A PNG. WebKit pictures only what is in the viewport.
+    pub async fn screenshot(&mut self, area: Area) -> Reply<Vec<u8>> {
+        each!(self, browser => browser.screenshot(area).await)
+    }
+
+    /// Has scripts run in the frame that the page's script has picked, until it is left.
+    pub async fn enter_frame(&mut self) -> Reply<()> {
+        self.observed().frame = Some(each!(self, browser => browser.picked_frame().await)?);
+        Ok(())
+    }
+
+    pub async fn leave_frame(&mut self) -> Reply<()> {
+        match (self.observed().frame.take(), self) {
+            (Some(_), Self::Webkit(webkit)) => webkit.leave_frame().await,
+            _ => Ok(()),
+        }
+    }
+
+    /// Lets the page's script know which elements have this role, and this name if there is one.
+    pub async fn find_by_role(&mut self, role: &str, name: Option<&str>) -> Reply<()> {
+        each!(self, browser => browser.find_by_role(role, name).await)
+    }
+
+    /// Gives files to the field that the page's script has picked.
+    pub async fn upload(&mut self, files: &[PathBuf]) -> Reply<()> {
+        let files = Vec::from_iter(files.iter().map(|file| file.to_string_lossy().into_owned()));
+        each!(self, browser => browser.upload(&files).await)
+    }
+
+    /// Turns to a page that we have not been on. If `may_return`, to the newest pop-up that we have.
+    /// Returns whether there was such a page.
+    pub async fn turn_to_newest(&mut self, may_return: bool) -> Reply<bool> {
+        let open = each!(self, browser => browser.pages().await)?;
+        let visited = &self.observed().visited;
+        let seen = visited[1..].iter().rfind(|page| may_return && open.contains(page));
+        let Some(page) = open.iter().rfind(|page| !visited.contains(page)).or(seen).cloned() else {
+            return Ok(false);
+        };
+        each!(self, browser => browser.turn_to(&page).await).map(|()| true)
+    }
+
+    pub async fn turn_to_first(&mut self) -> Reply<()> {
+        let Some(first) =
+            self.observed().visited.first().cloned().filter(|_| self.observed().is_on_popup())
+        else {
+            return Ok(());
+        };
+        each!(self, browser => browser.turn_to(&first).await)
+    }
+
+    /// The context's cookies, in the form that `set_cookies` takes. WebKit gives only the page's.
+    pub async fn cookies(&mut self) -> Reply<Vec<Value>> {
+        Ok(each!(self, browser => browser.cookies().await)?.as_array().cloned().unwrap_or_default())
+    }
+
+    pub async fn set_cookies(&mut self, cookies: &[Value]) -> Reply<()> {
+        each!(self, browser => browser.set_cookies(cookies).await)
+    }
+
+    pub fn brand(&self) -> Brand {
+        match self {
+            Self::Chromium(_) => Brand::Chromium,
+            Self::Firefox(_) => Brand::Firefox,
+            Self::Webkit(_) => Brand::Webkit,
+        }
     }
 
     /// Whether a navigation's request is among those that are observed.

@@ -15,6 +15,19 @@ pub struct Observed {
     pub log: Vec<String>,
     pub errors: Vec<String>,
     pub failed_requests: Vec<FailedRequest>,
+    /// The exceptions that no script caught.
+    pub uncaught: Vec<String>,
+    /// The name of the last file that was downloaded.
+    pub download: Option<String>,
+    /// The HTTP status of the last document that came.
+    pub status: Option<u64>,
+    pub dismisses_next_dialog: bool,
+    /// The browser's names for the pages that we have been on, the first page first.
+    pub(super) visited: Vec<String>,
+    /// In Chromium, the page that each of our sessions is attached to.
+    pub(super) sessions: HashMap<String, String>,
+    /// In Chromium, each frame's context for scripts.
+    pub(super) contexts: HashMap<String, serde_json::Value>,
     /// Requests in flight, by the browser's id for them.
     pending: HashMap<String, FailedRequest>,
     /// Those of them that ask for a new document.
@@ -22,7 +35,9 @@ pub struct Observed {
     /// The browser's name for our page. Events of other pages are passed over.
     pub(super) page: String,
     pub(super) crashed: bool,
-    /// A new document has come. Firefox never answers a script that was running in the old one.
+    /// The frame that scripts run in, if it is not the page itself.
+    pub(super) frame: Option<String>,
+    /// The document is gone, and a command that was running in it may never be answered.
     pub(super) replaced: bool,
 }
 
@@ -35,9 +50,32 @@ impl Observed {
         if self.log.len() < MOST_LINES {
             self.log.push(bounded(&format!("[{level}] {message}")));
         }
+        if level == "uncaught" && self.uncaught.len() < MOST_ERRORS {
+            self.uncaught.push(bounded(message));
+        }
         if matches!(level, "error" | "assert" | "uncaught") && self.errors.len() < MOST_ERRORS {
             self.errors.push(bounded(message));
         }
+    }
+
+    /// Notes a dialog, and returns whether to accept it.
+    pub(super) fn dialog(&mut self, message: &str) -> bool {
+        self.console("dialog", message);
+        !std::mem::take(&mut self.dismisses_next_dialog)
+    }
+
+    /// Moves on to another page, whose requests alone are awaited from now on.
+    pub(super) fn turn_to(&mut self, page: &str) {
+        if !self.visited.iter().any(|known| known == page) {
+            self.visited.push(page.into());
+        }
+        (self.page, self.frame, self.status) = (page.into(), None, None);
+        self.pending.clear();
+    }
+
+    /// Whether the page is a pop-up, which may close itself.
+    pub(super) fn is_on_popup(&self) -> bool {
+        self.visited.first().is_some_and(|first| *first != self.page)
     }
 
     pub(super) fn request(&mut self, id: &str, method: &str, url: &str) {
@@ -62,6 +100,9 @@ impl Observed {
 
     /// Ends a request. The status is 0 if it failed, and `None` if the page called it off.
     pub(super) fn response(&mut self, id: &str, status: Option<u64>) {
+        if self.documents.contains(id) && status.is_some_and(|status| status > 0) {
+            self.status = status;
+        }
         if let Some(request) = self.pending.remove(id)
             && let Some(status @ (0 | 400..1000)) = status
             && self.failed_requests.len() < MOST_ERRORS

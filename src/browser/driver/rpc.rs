@@ -48,7 +48,8 @@ impl Rpc {
     }
 
     pub async fn call(&mut self, command: Value) -> Reply<Value> {
-        let is_script = command["method"] == "script.evaluate";
+        let needs_document =
+            crate::text::pattern!(r"^(script|Runtime|Input)\.").is_match(text(&command["method"]));
         self.post(command).await?;
         let id = self.last_id;
         while !self.observed.crashed {
@@ -64,7 +65,7 @@ impl Rpc {
             if let Some(response) = (self.handler)(&mut self.observed, &message) {
                 self.post(response).await?;
             }
-            if std::mem::take(&mut self.observed.replaced) && is_script {
+            if std::mem::take(&mut self.observed.replaced) && needs_document {
                 return Err(Trouble::Refused("the page is navigating".into()));
             }
         }

@@ -2,12 +2,17 @@
  * WebDriver has no events, so the page keeps its own record. This starts one if need be, and
  * hands over what is in it.
  * @typedef {[level: string, text: string] | [method: string, url: string, status: number]} Entry
+ * @param {boolean} [dismisses] Whether the next dialog is to be dismissed.
  * @returns {Entry[]}
  */
-function takeRecord() {
-  const holder = /** @type {Record<symbol, Entry[]>} */ (/** @type {unknown} */ (window));
+function takeRecord(dismisses) {
+  const holder = /** @type {Record<symbol, Entry[] & {dismisses?: boolean}>} */ (/** @type {unknown} */ (window));
   const key = Symbol.for("nvst.record");
-  if (holder[key]) return holder[key].splice(0);
+  if (holder[key]) {
+    // The driver has not heard yet of a dialog that is still in the record.
+    if (dismisses !== undefined) holder[key].dismisses = dismisses && !holder[key].some(([kind]) => kind === "dialog");
+    return holder[key].splice(0);
+  }
 
   /** @type {Entry[]} */
   const record = (holder[key] = []);
@@ -24,9 +29,17 @@ function takeRecord() {
     };
   }
   // The driver never returns from a click that opens a real dialog.
-  window.alert = (text) => note("dialog", String(text));
-  window.confirm = (text) => (alert(text), true);
-  window.prompt = (text, preset) => (alert(text), preset ?? "");
+  holder[key].dismisses = dismisses;
+  /** @param {unknown} text */
+  const isAccepted = (text) => {
+    const { dismisses } = holder[key];
+    holder[key].dismisses = false;
+    note("dialog", String(text));
+    return !dismisses;
+  };
+  window.alert = (text) => void isAccepted(text);
+  window.confirm = isAccepted;
+  window.prompt = (text, preset) => (isAccepted(text) ? (preset ?? "") : null);
   addEventListener("error", (event) => note("uncaught", `Uncaught ${event.message}`));
   addEventListener("unhandledrejection", (event) => note("uncaught", `Uncaught (in promise) ${event.reason}`));
 

@@ -1,7 +1,7 @@
 //! WebKit, over classic WebDriver. A session is a browser of its own, and so a fresh context.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fantoccini::error::{CmdError, ErrorStatus};
 use fantoccini::wd::{TimeoutConfiguration, WebDriverCompatibleCommand};
@@ -12,28 +12,35 @@ use url::Url;
 
 use super::input::Gesture;
 use super::rpc::text;
-use super::{Observed, Reply, Trouble, announcement, failed_start};
+use super::{Area, Context, Observed, Reply, Trouble, announcement, decode_png, failed_start};
+use crate::browser::script::{self, MEMORY};
 use crate::browser::{Settings, site};
 use crate::config::Device;
 use crate::error::{Error, Result};
 use crate::process::{self, Service, Spec, Stream, Worker};
-use crate::text::pattern;
+use crate::text::{collapse, pattern};
 
 const RECORDER: &str = include_str!("webkit.js");
+
+/// A second click at the same place within this time would count as a double click.
+const DOUBLE_CLICK: Duration = Duration::from_millis(600);
+/// The key under which WebDriver gives an element's id.
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 
 pub struct Webkit {
     address: Url,
     session: Option<Client>,
     observed: Observed,
+    last_click: Option<([f64; 2], Instant)>,
     _driver: Service,
     _screen: Option<Service>,
 }
 
 impl Webkit {
-    pub async fn launch(settings: &Settings) -> Result<Self> {
+    pub async fn launch(program: &Path, settings: &Settings) -> Result<Self> {
         let mut worker = Worker::default();
         let (scratch, port) = (worker.scratch()?.to_owned(), crate::process::free_port()?);
-        let mut spec = Spec::new(&settings.program, &scratch).args([format!("--port={port}")]);
+        let mut spec = Spec::new(program, &scratch).args([format!("--port={port}")]);
         let mut screen = None;
         // WebKitGTK has no headless mode, so it gets a screen that nobody sees.
         if cfg!(target_os = "linux") && !settings.headed {
@@ -57,6 +64,7 @@ impl Webkit {
             address,
             session: None,
             observed: Observed::default(),
+            last_click: None,
             _driver: driver,
             _screen: screen,
         })
@@ -66,9 +74,30 @@ impl Webkit {
         self.session.as_ref().ok_or_else(|| Trouble::Lost("the browser is gone".into()))
     }
 
-    pub async fn open(&mut self, device: Device) -> Reply<()> {
-        let wanted =
-            [("unhandledPromptBehavior".to_owned(), json!("accept"))].into_iter().collect();
+    /// Sends a command of the session: a POST with `body`, or a GET with none.
+    async fn ask(&self, path: &str, body: Option<Value>) -> Reply<Value> {
+        match self.session()?.issue_cmd(Command(path.into(), body)).await {
+            Err(error) if error.is_no_such_window() && self.observed.is_on_popup() => {
+                Err(Trouble::Refused("the page has closed".into()))
+            }
+            other => Ok(other?),
+        }
+    }
+
+    async fn execute(&self, script: &str, args: Value) -> Reply<Value> {
+        self.ask("execute/sync", Some(json!({"script": script, "args": args}))).await
+    }
+
+    async fn picked(&self) -> Reply<Value> {
+        self.execute(&format!("return {MEMORY}.picked"), json!([])).await
+    }
+
+    pub async fn open(&mut self, Context { device, trusts_any_certificate }: Context) -> Reply<()> {
+        let wanted = [
+            ("unhandledPromptBehavior", json!("accept")),
+            ("acceptInsecureCerts", json!(trusts_any_certificate)),
+        ];
+        let wanted = wanted.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         let session = ClientBuilder::new(HttpConnector::new())
             .capabilities(wanted)
             .connect(self.address.as_str())
@@ -83,7 +112,63 @@ impl Webkit {
             .execute("return [outerWidth - innerWidth, outerHeight - innerHeight]", Vec::new())
             .await?;
         let [wider, taller] = [0, 1].map(|side| frame[side].as_u64().unwrap_or(0) as u32);
-        Ok(session.set_window_size(device.width + wider, device.height + taller).await?)
+        session.set_window_size(device.width + wider, device.height + taller).await?;
+        let page = self.ask("window", None).await?;
+        self.observed.turn_to(text(&page));
+        Ok(())
+    }
+
+    pub async fn pages(&mut self) -> Reply<Vec<String>> {
+        Ok(serde_json::from_value(self.ask("window/handles", None).await?).unwrap_or_default())
+    }
+
+    pub async fn turn_to(&mut self, page: &str) -> Reply<()> {
+        self.observed.turn_to(page);
+        self.ask("window", Some(json!({"handle": page}))).await.map(drop)
+    }
+
+    /// Enters the frame too, since WebDriver has no names for frames.
+    pub async fn picked_frame(&mut self) -> Reply<String> {
+        self.ask("frame", Some(json!({"id": self.picked().await?}))).await.map(|_| String::new())
+    }
+
+    pub async fn leave_frame(&mut self) -> Reply<()> {
+        self.ask("frame", Some(json!({"id": null}))).await.map(drop)
+    }
+
+    pub async fn upload(&mut self, files: &[String]) -> Reply<()> {
+        let path = format!("element/{}/value", text(&self.picked().await?[ELEMENT]));
+        self.ask(&path, Some(json!({"text": files.join("\n")}))).await.map(drop)
+    }
+
+    pub async fn find_by_role(&mut self, role: &str, name: Option<&str>) -> Reply<()> {
+        let as_read = |name: &str| collapse(&name.replace(['\u{ad}', '\u{200b}', '\u{2060}'], ""));
+        let candidates =
+            self.execute(&(script::finders() + "return mayHaveRole();"), json!([])).await?;
+        let mut found = Vec::new();
+        for element in candidates.as_array().into_iter().flatten() {
+            let about = async |what: &str| {
+                self.ask(&format!("element/{}/{what}", text(&element[ELEMENT])), None).await
+            };
+            if text(&about("computedrole").await?).replace("img", "image") == role
+                && (name.is_none()
+                    || name.map(as_read) == Some(as_read(text(&about("computedlabel").await?))))
+            {
+                found.push(element);
+            }
+        }
+        self.execute(&format!("{MEMORY}.withRole = [...arguments]"), json!(found)).await.map(drop)
+    }
+
+    pub async fn cookies(&mut self) -> Reply<Value> {
+        self.ask("cookie", None).await
+    }
+
+    pub async fn set_cookies(&mut self, cookies: &[Value]) -> Reply<()> {
+        for cookie in cookies {
+            self.ask("cookie", Some(json!({"cookie": cookie}))).await?;
+        }
+        Ok(())
     }
 
     pub async fn close(&mut self) -> Reply<()> {
@@ -98,29 +183,54 @@ impl Webkit {
     }
 
     pub async fn eval(&mut self, expression: &str) -> Reply<Value> {
+        let dismisses = self.observed.dismisses_next_dialog;
+        // The record is sent as text, since a page's `toJSON` could change a list.
         let script = format!(
-            "{RECORDER}\nconst before = takeRecord();\n\
-             return ({expression}).then((answer) => [answer, [...before, ...takeRecord()]]);"
+            "{RECORDER}\nconst before = takeRecord({dismisses});\n\
+return ({expression}).then((answer) => ({{answer, record: [...before, ...takeRecord()].map((entry) => entry.join('\\0')).join('\\x01')}}));"
         );
-        let mut reply = self.session()?.execute(&script, Vec::new()).await?;
-        for entry in reply[1].as_array().into_iter().flatten() {
-            match entry[2].as_u64() {
-                None => self.observed.console(text(&entry[0]), text(&entry[1])),
-                status => {
-                    self.observed.request("", text(&entry[0]), text(&entry[1]));
-                    self.observed.response("", status);
+        let mut reply = self.execute(&script, json!([])).await?;
+        for entry in text(&reply["record"]).split('\x01') {
+            match Vec::from_iter(entry.split('\0'))[..] {
+                ["dialog", message] => {
+                    self.observed.dialog(message);
                 }
+                [level, message] => self.observed.console(level, message),
+                [method, url, status] => {
+                    self.observed.request("", method, url);
+                    self.observed.response("", status.parse().ok());
+                }
+                _ => {}
             }
         }
-        Ok(reply.get_mut(0).map(Value::take).unwrap_or_default())
+        Ok(reply.get_mut("answer").map(Value::take).unwrap_or_default())
     }
 
     pub async fn perform(&mut self, gesture: &Gesture<'_>) -> Reply<()> {
-        Ok(self.session()?.issue_cmd(Actions(gesture.as_actions())).await.map(drop)?)
+        let (Gesture::Click(at) | Gesture::DoubleClick(at)) = gesture else {
+            return self
+                .ask("actions", Some(json!({"actions": gesture.as_actions()})))
+                .await
+                .map(drop);
+        };
+        let is_near =
+            |(last, _): &([f64; 2], _)| (0..2).all(|axis| (last[axis] - at[axis]).abs() < 10.0);
+        if let Some((_, time)) = self.last_click.filter(is_near) {
+            tokio::time::sleep(DOUBLE_CLICK.saturating_sub(time.elapsed())).await;
+        }
+        let sent = self.ask("actions", Some(json!({"actions": gesture.as_actions()}))).await;
+        self.last_click = Some((*at, Instant::now()));
+        sent.map(drop)
     }
 
-    pub async fn screenshot(&mut self, _page: Option<[f64; 2]>) -> Reply<Vec<u8>> {
-        Ok(self.session()?.screenshot().await?)
+    pub async fn screenshot(&mut self, area: Area) -> Reply<Vec<u8>> {
+        let path = match area {
+            Area::Element(_) => {
+                format!("element/{}/screenshot", text(&self.picked().await?[ELEMENT]))
+            }
+            _ => "screenshot".into(),
+        };
+        decode_png(&self.ask(&path, None).await?)
     }
 
     pub fn observed(&mut self) -> &mut Observed {
@@ -149,17 +259,18 @@ async fn virtual_screen(dir: &Path, device: Device) -> Result<(Service, String)>
     Ok((xvfb, display))
 }
 
-/// Input in the form that Firefox is sent too.
+/// A command's path below the session, and its body.
 #[derive(Debug)]
-struct Actions(Value);
+struct Command(String, Option<Value>);
 
-impl WebDriverCompatibleCommand for Actions {
+impl WebDriverCompatibleCommand for Command {
     fn endpoint(&self, base: &Url, session: Option<&str>) -> Result<Url, url::ParseError> {
-        base.join(&format!("session/{}/actions", session.unwrap_or_default()))
+        base.join(&format!("session/{}/{}", session.unwrap_or_default(), self.0))
     }
 
     fn method_and_body(&self, _: &Url) -> (http::Method, Option<String>) {
-        (http::Method::POST, Some(json!({"actions": self.0}).to_string()))
+        let method = if self.1.is_some() { http::Method::POST } else { http::Method::GET };
+        (method, self.1.as_ref().map(Value::to_string))
     }
 }
 

@@ -1,0 +1,83 @@
+//! Takes note of what Chromium reports.
+
+use serde_json::{Value, json};
+
+use crate::browser::driver::Observed;
+use crate::browser::driver::rpc::text;
+
+fn describe(object: &Value) -> String {
+    let properties =
+        object["preview"]["properties"].as_array().filter(|_| object["className"] == "Object");
+    match (&object["value"], properties) {
+        (Value::String(value), _) => value.clone(),
+        (Value::Null, Some(properties)) => {
+            let pairs = properties
+                .iter()
+                .map(|each| format!("{}: {}", text(&each["name"]), text(&each["value"])));
+            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
+        }
+        (Value::Null, None) => ["description", "subtype", "type"]
+            .iter()
+            .find_map(|key| object[key].as_str())
+            .unwrap_or_default()
+            .into(),
+        (value, _) => value.to_string(),
+    }
+}
+
+pub fn describe_exception(details: &Value) -> String {
+    format!("{} {}", text(&details["text"]), describe(&details["exception"])).trim().to_owned()
+}
+
+pub fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
+    let (method, params) = (text(&event["method"]), &event["params"]);
+    if method == "Browser.downloadWillBegin" {
+        observed.download = Some(text(&params["suggestedFilename"]).into());
+    }
+    let session = if method == "Target.detachedFromTarget" {
+        &params["sessionId"]
+    } else {
+        &event["sessionId"]
+    };
+    let is_current = *observed.sessions.get(text(session))? == observed.page;
+    let id = text(&params["requestId"]);
+    match method {
+        "Runtime.executionContextCreated" if params["context"]["auxData"]["isDefault"] == true => {
+            let context = &params["context"];
+            observed
+                .contexts
+                .insert(text(&context["auxData"]["frameId"]).into(), context["uniqueId"].clone());
+        }
+        "Page.javascriptDialogOpening" => {
+            let answer = json!({"accept": observed.dialog(text(&params["message"])), "promptText": text(&params["defaultPrompt"])});
+            return Some(
+                json!({"method": "Page.handleJavaScriptDialog", "params": answer, "sessionId": session}),
+            );
+        }
+        "Runtime.consoleAPICalled" => {
+            let words: Vec<_> = params["args"].as_array()?.iter().map(describe).collect();
+            observed.console(text(&params["type"]), &words.join(" "));
+        }
+        "Runtime.exceptionThrown" => {
+            observed.console("uncaught", &describe_exception(&params["exceptionDetails"]))
+        }
+        _ if !is_current => {}
+        // The response to a worker's script, which has no loader, is told to the worker alone.
+        "Network.requestWillBeSent" if params["loaderId"] != "" => {
+            let request = &params["request"];
+            observed.request(id, text(&request["method"]), text(&request["url"]));
+            if params["type"] == "Document" {
+                observed.navigation(id);
+            }
+        }
+        "Page.frameNavigated" if params["frame"]["parentId"].is_null() => observed.new_document(),
+        "Network.responseReceived" => observed.response(id, params["response"]["status"].as_u64()),
+        "Network.loadingFailed" => observed.response(id, (params["canceled"] != true).then_some(0)),
+        "Inspector.detached" | "Target.detachedFromTarget" if observed.is_on_popup() => {
+            observed.replaced = true
+        }
+        "Inspector.targetCrashed" | "Inspector.detached" => observed.crashed = true,
+        _ => {}
+    }
+    None
+}

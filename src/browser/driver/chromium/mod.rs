@@ -1,0 +1,283 @@
+//! Chromium, over the DevTools protocol on a pipe, which opens no port.
+
+mod events;
+mod keys;
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tokio::io::BufReader;
+
+use super::input::Gesture;
+use super::rpc::{Rpc, Wire, command, text};
+use super::{Area, Context, Observed, Reply, Trouble, decode_png, failed_start};
+use crate::browser::Settings;
+use crate::browser::script::MEMORY;
+use crate::config::Device;
+use crate::error::Result;
+use crate::process::{Input, Service, Spec, Worker};
+use events::{describe_exception, observe};
+use keys::key_events;
+
+const FLAGS: [&str; 22] = [
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-extensions",
+    "--disable-breakpad",
+    "--disable-dev-shm-usage",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-back-forward-cache",
+    // Each attempt has a context of its own, which a spare process would not belong to.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,PaintHolding,\
+     RenderDocument,SpareRendererForSitePerProcess,IsolateSandboxedIframes",
+    // Frames of other origins then belong to their page's session.
+    "--disable-site-isolation-trials",
+    // Elements then tell their role and name.
+    "--enable-blink-features=ComputedAccessibilityInfo",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    // Screenshots must not depend on the display, or on what was painted before.
+    "--force-color-profile=srgb",
+    "--disable-partial-raster",
+];
+const HEADLESS: [&str; 4] = ["--headless", "--disable-gpu", "--hide-scrollbars", "--mute-audio"];
+
+pub struct Chromium {
+    rpc: Rpc,
+    context: Value,
+    device: Device,
+    /// The session of the page that we are on.
+    session: String,
+    knows_roles: bool,
+    downloads: String,
+    _process: Service,
+}
+
+impl Chromium {
+    pub async fn launch(program: &Path, settings: &Settings) -> Result<Self> {
+        let mut worker = Worker::default();
+        let (pipe, scratch) = (worker.link()?, worker.scratch()?.to_owned());
+        // It reads commands from descriptor 3 and answers on 4.
+        let spec = Spec::new("/bin/sh", &scratch)
+            .args(["-c", r#"exec "$0" "$@" 3<&0 4>&0 </dev/null"#])
+            .args([program])
+            .args(FLAGS)
+            .args(if settings.headed { &[][..] } else { &HEADLESS })
+            .args(settings.is_for_pictures.then_some("--blink-settings=imageAnimationPolicy=2"))
+            // Its sandbox refuses to start as root.
+            .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
+            .args([format!("--user-data-dir={}", scratch.join("profile").display())])
+            .env("TMPDIR", scratch.join("tmp"))
+            .input(Input::Link);
+        let process = Service::start(worker, spec)?;
+        let mut rpc =
+            Rpc::new(Wire::Pipe(BufReader::with_capacity(1 << 16, pipe), Vec::new()), observe);
+        match rpc.call(command("Browser.getVersion", json!({}))).await {
+            Ok(_) => Ok(Self {
+                rpc,
+                context: Value::Null,
+                device: settings.device,
+                session: String::new(),
+                knows_roles: false,
+                downloads: scratch.join("downloads").to_string_lossy().into(),
+                _process: process,
+            }),
+            Err(_) => Err(failed_start("Chromium", &process).await),
+        }
+    }
+
+    fn for_page(&self, method: &str, params: Value) -> Value {
+        json!({"method": method, "params": params, "sessionId": self.session})
+    }
+
+    async fn call(&mut self, method: &str, params: Value) -> Reply<Value> {
+        self.rpc.call(self.for_page(method, params)).await
+    }
+
+    /// Sends commands at once, and waits only for the last.
+    async fn batch(&mut self, mut commands: Vec<(&str, Value)>) -> Reply<()> {
+        let Some((method, params)) = commands.pop() else { return Ok(()) };
+        for (method, params) in commands {
+            self.rpc.post(self.for_page(method, params)).await?;
+        }
+        self.call(method, params).await.map(drop)
+    }
+
+    pub async fn open(&mut self, context: Context) -> Reply<()> {
+        let mut made = self.rpc.call(command("Target.createBrowserContext", json!({}))).await?;
+        self.context = made["browserContextId"].take();
+        let downloads = json!({"behavior": "allowAndName", "downloadPath": self.downloads, "browserContextId": self.context, "eventsEnabled": true});
+        self.rpc.post(command("Browser.setDownloadBehavior", downloads)).await?;
+        let blank = json!({"url": "about:blank", "browserContextId": self.context});
+        let target = self.rpc.call(command("Target.createTarget", blank)).await?;
+        self.device = context.device;
+        self.turn_to(text(&target["targetId"])).await?;
+        if context.trusts_any_certificate {
+            self.call("Security.setIgnoreCertificateErrors", json!({"ignore": true})).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn pages(&mut self) -> Reply<Vec<String>> {
+        let all = self.rpc.call(command("Target.getTargets", json!({}))).await?;
+        let is_ours = |target: &&Value| {
+            target["type"] == "page" && target["browserContextId"] == self.context
+        };
+        let ours = all["targetInfos"].as_array().into_iter().flatten().filter(is_ours);
+        Ok(ours.map(|target| text(&target["targetId"]).into()).collect())
+    }
+
+    pub async fn turn_to(&mut self, page: &str) -> Reply<()> {
+        self.rpc.observed.turn_to(page);
+        self.knows_roles = false;
+        if let Some((session, _)) = self.rpc.observed.sessions.iter().find(|(_, own)| *own == page)
+        {
+            self.session = session.clone();
+            return self.call("Page.bringToFront", json!({})).await.map(drop);
+        }
+        let attach = json!({"targetId": page, "flatten": true});
+        self.session =
+            text(&self.rpc.call(command("Target.attachToTarget", attach)).await?["sessionId"])
+                .into();
+        self.rpc.observed.sessions.insert(self.session.clone(), page.into());
+        let device = self.device;
+        let mut commands = vec![
+            ("Page.enable", json!({})),
+            ("Runtime.enable", json!({})),
+            ("Network.enable", json!({"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})),
+            ("Emulation.setFocusEmulationEnabled", json!({"enabled": true})),
+        ];
+        if let Some(agent) = device.mobile {
+            commands.push(("Emulation.setUserAgentOverride", json!({"userAgent": agent})));
+            commands.push(("Emulation.setTouchEmulationEnabled", json!({"enabled": true})));
+        }
+        let Device { width, height, scale, mobile } = device;
+        let metrics = json!({
+            "width": width,
+            "height": height,
+            "deviceScaleFactor": scale,
+            "mobile": mobile.is_some(),
+        });
+        commands.push(("Emulation.setDeviceMetricsOverride", metrics));
+        self.batch(commands).await
+    }
+
+    pub async fn close(&mut self) -> Reply<()> {
+        self.rpc
+            .post(command(
+                "Target.disposeBrowserContext",
+                json!({"browserContextId": self.context}),
+            ))
+            .await
+    }
+
+    pub async fn goto(&mut self, url: &str) -> Reply<()> {
+        match text(&self.call("Page.navigate", json!({"url": url})).await?["errorText"]) {
+            "" => Ok(()),
+            why => Err(Trouble::Refused(why.into())),
+        }
+    }
+
+    async fn evaluate(&mut self, expression: &str, by_value: bool) -> Reply<Value> {
+        let mut params =
+            json!({"expression": expression, "awaitPromise": true, "returnByValue": by_value});
+        if let Some(frame) = &self.rpc.observed.frame {
+            let context = self.rpc.observed.contexts.get(frame).cloned();
+            params["uniqueContextId"] =
+                context.ok_or_else(|| Trouble::Refused("the frame is still loading".into()))?;
+        }
+        let mut reply = self.call("Runtime.evaluate", params).await?;
+        match &reply["exceptionDetails"] {
+            Value::Null => Ok(reply["result"][if by_value { "value" } else { "objectId" }].take()),
+            details => Err(Trouble::Refused(describe_exception(details))),
+        }
+    }
+
+    pub async fn eval(&mut self, expression: &str) -> Reply<Value> {
+        self.evaluate(expression, true).await
+    }
+
+    pub async fn picked_frame(&mut self) -> Reply<String> {
+        let element = self.evaluate(&format!("{MEMORY}.picked"), false).await?;
+        Ok(text(
+            &self.call("DOM.describeNode", json!({"objectId": element})).await?["node"]["frameId"],
+        )
+        .into())
+    }
+
+    pub async fn upload(&mut self, files: &[String]) -> Reply<()> {
+        let element = self.evaluate(&format!("{MEMORY}.picked"), false).await?;
+        self.call("DOM.setFileInputFiles", json!({"objectId": element, "files": files}))
+            .await
+            .map(drop)
+    }
+
+    /// The page's script asks each element. Without this, each answer would build the whole tree.
+    pub async fn find_by_role(&mut self, _role: &str, _name: Option<&str>) -> Reply<()> {
+        if std::mem::replace(&mut self.knows_roles, true) {
+            return Ok(());
+        }
+        self.rpc.post(self.for_page("Accessibility.enable", json!({}))).await
+    }
+
+    pub async fn cookies(&mut self) -> Reply<Value> {
+        Ok(self
+            .rpc
+            .call(command("Storage.getCookies", json!({"browserContextId": self.context})))
+            .await?["cookies"]
+            .take())
+    }
+
+    pub async fn set_cookies(&mut self, cookies: &[Value]) -> Reply<()> {
+        let params = json!({"cookies": cookies, "browserContextId": self.context});
+        self.rpc.call(command("Storage.setCookies", params)).await.map(drop)
+    }
+
+    pub async fn perform(&mut self, gesture: &Gesture<'_>) -> Reply<()> {
+        let mouse = |kind: &str, [x, y]: [f64; 2], clicks: u8| {
+            let button = if clicks == 0 { "none" } else { "left" };
+            (
+                "Input.dispatchMouseEvent",
+                json!({"type": kind, "x": x, "y": y, "button": button, "clickCount": clicks}),
+            )
+        };
+        self.batch(match gesture {
+            Gesture::Move(at) | Gesture::Click(at) | Gesture::DoubleClick(at) => {
+                let click =
+                    |count| ["mousePressed", "mouseReleased"].map(|kind| mouse(kind, *at, count));
+                [mouse("mouseMoved", *at, 0)]
+                    .into_iter()
+                    .chain((1..=gesture.clicks()).flat_map(click))
+                    .collect()
+            }
+            Gesture::Type(text) => vec![("Input.insertText", json!({"text": text}))],
+            Gesture::Press(chord) => key_events(chord),
+        })
+        .await
+    }
+
+    pub async fn screenshot(&mut self, area: Area) -> Reply<Vec<u8>> {
+        let clip = match area {
+            Area::Viewport => None,
+            Area::Page([width, height]) => Some([0.0, 0.0, width, height]),
+            Area::Element(place) => Some(place),
+        };
+        let mut params = json!({"optimizeForSpeed": true, "captureBeyondViewport": clip.is_some()});
+        if let Some([x, y, width, height]) = clip {
+            params["clip"] = json!({"x": x, "y": y, "width": width, "height": height, "scale": 1});
+        }
+        decode_png(&self.call("Page.captureScreenshot", params).await?["data"])
+    }
+
+    pub fn observed(&mut self) -> &mut Observed {
+        &mut self.rpc.observed
+    }
+}

@@ -1,0 +1,99 @@
+//! Takes a picture of a page once it is at rest.
+
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::driver::Area;
+use super::page::{Call, Miss, Page};
+use super::script::Op;
+use super::suite::Target;
+use crate::config::Brand;
+use crate::text::Timeout;
+
+pub struct Picture {
+    pub png: Vec<u8>,
+    /// Why the picture may not show what the test is about.
+    pub doubts: Vec<String>,
+}
+
+/// What the page says of itself once it is at rest.
+#[derive(Default, Deserialize)]
+struct Rest {
+    size: Option<[f64; 2]>,
+    /// Where the pictured element is.
+    #[serde(rename = "box")]
+    element: Option<[f64; 4]>,
+    frames: usize,
+    /// A pane that scrolls in the page's place.
+    pane: Option<String>,
+    status: Option<u16>,
+}
+
+impl Page<'_> {
+    /// A picture of the page at rest: fonts and images loaded, animations over, the caret hidden,
+    /// `masks` covered, and two shots in a row the same.
+    pub async fn steady_picture(
+        &mut self,
+        full_page: bool,
+        element: Option<&Target>,
+        masks: &[String],
+        limit: Timeout,
+    ) -> Result<Picture, Miss> {
+        let (deadline, mut previous, mut shots) = (Instant::now() + limit.0, None, 0);
+        let fields =
+            json!({"masks": masks, "freezesImages": self.browser.brand() == Brand::Webkit});
+        let (png, rest) = loop {
+            let rest = self.until(Call::new(Op::Steady, element, fields.clone()), deadline).await?;
+            let (rest, is_late) =
+                (Rest::deserialize(rest).unwrap_or_default(), Instant::now() > deadline);
+            // Some requests never end, so at the deadline the picture is taken in spite of them.
+            if self.browser.observed().awaited().is_some() && !is_late {
+                previous = None;
+                continue;
+            }
+            if rest.frames > 0 {
+                self.steady_frames(rest.frames, &fields).await;
+                // That has made the page's script pick another element.
+                self.until(Call::new(Op::Steady, element, fields.clone()), deadline).await?;
+            }
+            let area =
+                rest.element.map(Area::Element).or(rest.size.filter(|_| full_page).map(Area::Page));
+            let png = self.browser.screenshot(area.unwrap_or(Area::Viewport)).await?;
+            if previous.as_ref() == Some(&png)
+                && (is_late || self.browser.observed().awaited().is_none())
+            {
+                break (png, rest);
+            }
+            (previous, shots) = (Some(png), shots + 1);
+            if shots > 3 && is_late {
+                return Err(Miss::Late("the page keeps changing; mask what moves".into()));
+            }
+        };
+        self.send(None).await?;
+        let doubts = [
+            self.browser
+                .observed()
+                .awaited()
+                .map(|url| format!("{url} had not answered within {limit}")),
+            rest.status
+                .filter(|status| *status >= 400)
+                .map(|status| format!("the page is a {status}")),
+            rest.pane
+                .filter(|_| full_page && element.is_none())
+                .map(|pane| format!("{pane} scrolls, and only its visible part is pictured")),
+        ];
+        Ok(Picture { png, doubts: doubts.into_iter().flatten().collect() })
+    }
+
+    /// Brings each frame to rest, where it can be. The pictures show whether that was enough.
+    async fn steady_frames(&mut self, count: usize, fields: &serde_json::Value) {
+        for frame in 0..count {
+            self.frame = Some(Target::NthFrame(frame));
+            let _ = self.until(Call::new(Op::Steady, None, fields.clone()), Instant::now()).await;
+        }
+        self.frame = None;
+        let _ = self.browser.leave_frame().await;
+    }
+}

@@ -1,0 +1,61 @@
+//! The script that runs inside the page. Each call is sent with just the files that it needs.
+
+use std::sync::LazyLock;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::text::pattern;
+
+/// An expression for what the script keeps between calls.
+pub const MEMORY: &str = r#"(window[Symbol.for("nvst")] ?? {})"#;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Op {
+    Load,
+    Verdict,
+    Frame,
+    Prepare,
+    Assert,
+    Steady,
+    SaveStorage,
+    RestoreStorage,
+}
+
+/// A file without its comments and indents, since it is sent with every call.
+macro_rules! compact {
+    ($name:literal) => {{
+        static CODE: LazyLock<String> = LazyLock::new(|| without_comments(include_str!($name)));
+        CODE.as_str()
+    }};
+}
+
+fn without_comments(source: &str) -> String {
+    let lines = source.lines().map(str::trim).filter(|line| !line.starts_with("//"));
+    let code = Vec::from_iter(lines).join("\n") + "\n";
+    pattern!(r"(?s)/\*\*.*?\*/").replace_all(&code, "").into_owned()
+}
+
+/// An expression that carries out `op`, and gives a promise of its answer as JSON text.
+pub fn expression(op: Op, call: &Value) -> String {
+    let (find, words, reach) = (compact!("find.js"), compact!("words.js"), compact!("reach.js"));
+    let (function, files): (_, &[&str]) = match op {
+        Op::Load => ("load", &[]),
+        Op::Verdict => ("verdict", &[]),
+        Op::Frame => ("pickFrame", &[find, words, reach]),
+        Op::Prepare => ("prepare", &[find, words, reach, compact!("act.js")]),
+        Op::Assert => ("assertClaim", &[find, words, compact!("examine.js")]),
+        Op::Steady => ("steady", &[find, words, compact!("steady.js")]),
+        Op::SaveStorage => ("saveStorage", &[compact!("storage.js")]),
+        Op::RestoreStorage => ("restoreStorage", &[compact!("storage.js")]),
+    };
+    let (basics, files) = (compact!("basics.js"), files.concat());
+    format!("(async (call) => {{\n{basics}{files}return answerWith({function});\n}})({call})")
+}
+
+/// Statements that a driver can follow with its own, to use what finds elements.
+pub fn finders() -> String {
+    ["const call = {};\n", compact!("basics.js"), compact!("find.js"), compact!("words.js")]
+        .concat()
+}

@@ -1,0 +1,77 @@
+// Brings a page to rest for a picture.
+
+/** Stops what would differ between two pictures of the same page. Describes the page.
+ * @returns {Promise<Answer>} */
+async function steady() {
+  // A constructed sheet is allowed under any content security policy.
+  const sheet = new CSSStyleSheet();
+  sheet.insertRule("*, ::before, ::after { caret-color: transparent !important; transition: none !important }");
+  for (const mask of call.masks) {
+    const masked = find({ css: mask });
+    masked.forEach((element) => element.setAttribute("data-nvst-mask", ""));
+  }
+  const roots = [document, ...shadowsIn(document)];
+  const everything = query("*", roots);
+  // Or what is below the fold would not be drawn.
+  const lazy = everything.filter((element) => getComputedStyle(element).contentVisibility === "auto");
+  lazy.forEach((element) => element.setAttribute("data-nvst-draw", ""));
+  sheet.insertRule("[data-nvst-draw] { content-visibility: visible !important; contain: content !important }");
+  const blot = "background: #888 !important; filter: contrast(0) !important; border-radius: 0 !important";
+  sheet.insertRule(`[data-nvst-mask] { ${blot}; clip-path: inset(0) !important }`);
+  memory.verdict?.();
+  roots.forEach((root) => root.adoptedStyleSheets.push(sheet));
+  const endless = roots.flatMap((root) => root.getAnimations()).filter((animation) => {
+    if (animation.effect?.getComputedTiming().endTime !== Infinity && animation.playbackRate) return animation.finish();
+    return animation.cancel(), true;
+  });
+  // SVG has animations of its own. An hour in, those that end have ended.
+  const drawings = everything.flatMap((element) => (element instanceof SVGSVGElement && !element.animationsPaused() ? [element] : []));
+  drawings.forEach((drawing) => (drawing.pauseAnimations(), drawing.setCurrentTime(3600)));
+  memory.verdict = () => {
+    drawings.forEach((drawing) => drawing.unpauseAnimations());
+    roots.forEach((root) => (root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet)));
+    endless.splice(0).forEach((animation) => animation.play());
+    return true;
+  };
+  const images = /** @type {HTMLImageElement[]} */ (query("img"));
+  images.forEach((image) => (image.loading = "eager"));
+  if (call.freezesImages) images.filter((image) => image.complete && /\.gif\b|^data:image\/gif/i.test(image.currentSrc)).forEach(freeze);
+  // A frame that is off the screen is not drawn.
+  if (top === window) await frame();
+  if (document.fonts.status !== "loaded") return { wait: "fonts are still loading" };
+  if (images.some((image) => !image.complete)) return { wait: "images are still loading" };
+  const { scrollWidth, scrollHeight } = document.documentElement;
+  /** @param {Element} element */
+  const hidesMuch = (element) =>
+    element !== document.scrollingElement &&
+    element.clientHeight > innerHeight / 2 &&
+    element.scrollHeight > element.clientHeight + 50 &&
+    /auto|scroll/.test(getComputedStyle(element).overflowY);
+  const pane = scrollHeight > innerHeight ? undefined : everything.find(hidesMuch);
+  const [response] = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("navigation"));
+  const size = [scrollWidth, Math.max(scrollHeight, innerHeight)];
+  const frames = everything.filter((element) => element.localName === "iframe").length;
+  return { done: { size, box: call.target && boxToPicture(), frames, pane: pane && `<${pane.localName}>`, status: response?.responseStatus } };
+}
+
+/** Where the checkpoint's element is in the document, in whole pixels. */
+function boxToPicture() {
+  const element = (memory.picked = theOne(call.target));
+  if (!isVisible(element)) throw { wait: "it is not visible" };
+  element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  const boxes = boxesOf(element);
+  const [left, above] = [Math.min(...boxes.map((box) => box.left)), Math.min(...boxes.map((box) => box.top))];
+  const [right, below] = [Math.max(...boxes.map((box) => box.right)), Math.max(...boxes.map((box) => box.bottom))];
+  return [Math.floor(left + scrollX), Math.floor(above + scrollY), Math.ceil(right - left), Math.ceil(below - above)];
+}
+
+/** Replaces an animated image by its first frame, which is what a canvas draws. @param {HTMLImageElement} image */
+function freeze(image) {
+  const canvas = Object.assign(document.createElement("canvas"), { width: image.naturalWidth, height: image.naturalHeight });
+  try {
+    canvas.getContext("2d")?.drawImage(image, 0, 0);
+    Object.assign(image, { src: canvas.toDataURL(), srcset: "" });
+  } catch {
+    // An image from another origin cannot be read. It can still be masked.
+  }
+}

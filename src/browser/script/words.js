@@ -1,0 +1,77 @@
+// Finds elements as people name them: by role, label, text, placeholder or test id.
+
+/** @param {Target} target @returns {Element[]} */
+function findByWords({ role, label, text, placeholder, testId }) {
+  if (role) return findByRole(role.role, role.name);
+  if (testId) return query("[data-testid]").filter((element) => element.getAttribute("data-testid") === testId);
+  const written = label ?? text ?? placeholder ?? "";
+  const quoted = written.match(/^(["'])(.*)\1$/s)?.[2];
+  const wanted = collapse(quoted ?? written);
+  /** @param {string} shown */
+  const isExact = (shown) => shown === wanted || (Boolean(label) && shown.replace(/[\s*:]+$/, "") === wanted);
+  /** @param {string} shown */
+  const holds = (shown) => shown.toLowerCase().includes(wanted.toLowerCase());
+  /** @param {(shown: string) => boolean} fits */
+  const search = (fits) => {
+    if (text) return document.body ? innermost(document.body, holds, fits) : [];
+    if (label) return query(LABELLED).filter((element) => labelsOf(element).some(fits));
+    return query("[placeholder]").filter((element) => fits(collapse(element.getAttribute("placeholder"))));
+  };
+  // An action needs one element, so there an exact match wins over the others.
+  const exact = quoted !== undefined || call.op !== "assert" ? search(isExact) : [];
+  return exact.length || quoted !== undefined ? exact : search(holds);
+}
+
+const LABELLED = "input, select, textarea, button, meter, output, progress, [aria-label], [aria-labelledby]";
+
+/** @param {Element} element @returns {string[]} */
+function labelsOf(element) {
+  const root = /** @type {Document} */ (element.getRootNode());
+  const named = (element.getAttribute("aria-labelledby") ?? "").split(/\s+/).flatMap((id) => root.getElementById(id) ?? []);
+  const labels = [...(/** @type {HTMLInputElement} */ (element).labels ?? [])].map((label) => textOf(label, true, " "));
+  return [...labels, named.map((part) => textOf(part)).join(" "), collapse(element.getAttribute("aria-label"))].filter(Boolean);
+}
+
+/** The smallest elements whose text fits. Only those whose text `holds` the words can contain one.
+ * @param {Element} element @param {(shown: string) => boolean} holds @param {(shown: string) => boolean} fits
+ * @returns {Element[]} */
+function innermost(element, holds, fits) {
+  const BUTTON = "input:is([type=submit], [type=button], [type=reset])";
+  if (element.matches("script, style, noscript")) return [];
+  const shown = element.matches(BUTTON) ? collapse(element.getAttribute("value")) : textOf(element, false, " ");
+  if (!holds(shown) && !element.querySelector(BUTTON)) return [];
+  const children = [...element.children, ...(element.shadowRoot?.children ?? [])];
+  const inner = children.flatMap((child) => innermost(child, holds, fits));
+  return inner.length || !fits(shown) ? inner : [element];
+}
+
+/** Whether assistive technology is told of the element. @param {Element} element */
+const isExposed = (element) =>
+  !element.closest("[aria-hidden=true], [inert]") &&
+  (isVisible(element) || element.checkVisibility({ visibilityProperty: true }) || element.localName === "option");
+
+/** Roles and names are the browser's. Chromium tells the page, and the others tell their driver.
+ * @param {string} role @param {string | null} name */
+function findByRole(role, name) {
+  if ("computedRole" in Element.prototype) {
+    /** @param {Element} element */
+    const isNamed = (element) => name === null || collapse(Reflect.get(element, "computedName")) === collapse(name);
+    /** @param {Element} element */
+    const hasRole = (element) => String(Reflect.get(element, "computedRole")).replace(/^img$/, "image") === role;
+    return mayHaveRole().filter((element) => hasRole(element) && isNamed(element));
+  }
+  if (!memory.withRole) throw { wait: "the page is still loading" };
+  return memory.withRole.filter((element) => element.isConnected && isExposed(element));
+}
+
+const mayHaveRole = () => query("[role], [contenteditable], body :not(div, span, script, style, br, svg *)").filter(isExposed);
+
+/** The ways in which the page writes a name, with its no-break spaces and soft hyphens. @param {string} name */
+function spellingsOf(name) {
+  const texts = query("*").flatMap((element) => [
+    element.childElementCount > 3 ? null : element.textContent,
+    ...["aria-label", "value", "alt", "title", "placeholder"].map((attribute) => element.getAttribute(attribute)),
+  ]);
+  const alike = texts.filter((text) => text && text.length < name.length + 500 && collapse(text) === collapse(name));
+  return [...new Set([name, ...alike.map((text) => String(text).replace(/[ \t\r\n]+/g, " ").replace(/^ | $/g, ""))])];
+}

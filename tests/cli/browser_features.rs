@@ -1,0 +1,263 @@
+//! Selectors, frames, pop-ups and the other features of suites, passing and failing in each engine.
+
+use crate::support::*;
+
+const RUN: &str =
+    "execute browser-tests suite.json --serve serve --output-dir out --workers 2 --retry-on-fail 0";
+
+/// Each case has an id, and its steps with ` ; ` between them. A step is an action or `?` and an
+/// assertion, then its selector and its value, with `|` between. `!` negates, and `@` is the frame.
+const PASSING: [(&str, &str); 21] = [
+    (
+        "role",
+        "click|role=button[name=\"Save changes\"] ; ?text-content|#log|saved ; click|role=button[name=Close] ; ?text-content|#log|closed",
+    ),
+    ("role-count", "?element-count|role=checkbox|2 ; ?visibility|role=button[name=Nope]|false"),
+    ("label", "fill|label=Email|a@b ; ?attribute-value|#email|a@b"),
+    ("text", "click|text=Twi ; ?text-content|#log|single ; ?visibility|text=\"Twi\"|false"),
+    ("placeholder", "fill|placeholder=search|tea ; ?attribute-value|testid=search|tea"),
+    (
+        "as-read",
+        "?text-contains|body|Save changes ; click|#far ; ?url-match||q=café noir ; ?url-match||/features.html?q=café noir",
+    ),
+    ("contents", "click|#contents ; ?text-content|#log|contents"),
+    (
+        "old-library",
+        "navigation|/features.html?old-library ; click|#twice ; ?text-content|#log|single",
+    ),
+    ("dblclick", "dblclick|#twice ; ?text-content|#log|double"),
+    ("two-clicks", "click|#twice ; click|#twice ; ?text-content|#log|single"),
+    ("shift", "press|#email|Shift+1 ; ?attribute-value|#email|!"),
+    (
+        "check",
+        "check|label=Agree ; check|#box ; ?element-count|#box:checked|1 ; uncheck|#box ; ?element-count|#box:checked|0",
+    ),
+    ("select", "select|#sizes|[\"S\", \"L\"] ; ?text-content|#log|S,L"),
+    ("scroll-to", "scroll|#end ; ?text-content|#log|end"),
+    ("scroll-page", "scroll||bottom ; ?text-content|#log|end"),
+    ("upload", "upload|#file|note.txt ; ?text-content|#log|note.txt hello"),
+    (
+        "dialog",
+        "dialog||dismiss ; click|#ask ; ?text-content|#log|-false ; click|#ask ; ?text-content|#log|-falsetrue",
+    ),
+    (
+        "frame",
+        "@fill|label=Card|42 ; @click|role=button[name=Pay] ; @?text-content|#inner|Paid 42 ; ?element-count|#inner|0",
+    ),
+    (
+        "pop-up",
+        "click|#pop ; switch-page||newest ; ?text-content|#inner|Inside ; click|#done ; switch-page||first ; ?text-content|#log|from the pop-up",
+    ),
+    ("match", r"?text-match|#end|^E\w+$ ; !?text-match|#end|^nd"),
+    ("not", "!?text-content|#end|Start ; !?visibility|#nothing|true ; !?url-match||/other"),
+];
+
+/// As above, with what the failure says.
+const FAILING: [(&str, &str, &str); 15] = [
+    ("role", "click|role=link[name=Close]", "no element matches"),
+    ("label", "fill|label=Phone|1", "no element matches"),
+    ("text", "?visibility|text=twice|false", "true"),
+    ("dblclick", "dblclick|#nothing", "no element matches"),
+    ("check", "check|#stuck", "did not change it"),
+    ("select", "select|#sizes|[\"S\", \"XL\"]", "no option"),
+    ("scroll", "scroll|#file", "not visible"),
+    ("upload", "upload|#email|note.txt", "type=file"),
+    ("dialog", "dialog||accept ; click|#ask ; ?text-content|#log|-false", "-true"),
+    ("frame", "@?visibility|#inner|false", "true"),
+    ("pop-up", "switch-page||newest", "no other page"),
+    ("contains", "?text-contains|#end|Start", "End"),
+    ("match", "?text-match|#end|(", "not a valid regular expression"),
+    ("not", "!?text-content|#end|End", "not End"),
+    ("not-missing", "!?text-content|#nothing|End", "no element matches"),
+];
+
+/// WebKit's driver tells of none of these.
+const EVENTS_PASSING: [(&str, &str); 4] = [
+    ("status", "?status||200 ; navigation|/missing ; ?status||404 ; !?status||200"),
+    ("bare-status", "navigation|/no-body ; ?status||404"),
+    ("errors", "?no-page-errors ; click|#throw ; !?no-page-errors"),
+    ("download", "click|#get ; ?download||report.txt ; ?text-content|#log|-"),
+];
+const EVENTS_FAILING: [(&str, &str, &str); 3] = [
+    ("status", "navigation|/missing ; ?status||200", "404"),
+    ("errors", "click|#throw ; ?no-page-errors", "kaboom"),
+    ("download", "click|#get ; ?download||other.txt", "report.txt"),
+];
+
+fn case(id: &str, script: &str) -> Value {
+    let mut steps =
+        vec![json!({"action": "navigation", "selector": "/features.html", "assertions": []})];
+    for line in script.split(" ; ") {
+        let word = line.trim_start_matches(['@', '!', '?']);
+        let (marks, parts) =
+            (&line[..line.len() - word.len()], Vec::from_iter(word.splitn(3, '|')));
+        let value = parts.get(2).map(|text| {
+            if text.starts_with('[') { serde_json::from_str(text).unwrap() } else { json!(text) }
+        });
+        let mut item =
+            json!({"selector": parts.get(1), "frame": marks.contains('@').then_some("#other")});
+        if marks.contains('?') {
+            (item["type"], item["not"]) = (parts[0].into(), marks.contains('!').into());
+            value.into_iter().for_each(|value| item["expected"] = value);
+            steps.last_mut().unwrap()["assertions"].as_array_mut().unwrap().push(item);
+        } else {
+            (item["action"], item["value"], item["assertions"]) =
+                (parts[0].into(), value.into(), json!([]));
+            steps.push(item);
+        }
+    }
+    json!({"id": id, "steps": steps})
+}
+
+fn site(suite: Value, step_timeout: &str) -> Project {
+    let project = Project::empty().with_browsers().with_files("tests/fixtures/site");
+    project.write("suite.json", suite.to_string());
+    project.write("note.txt", "hello");
+    project.write(CONFIG, format!("[browser]\nstep-timeout = '{step_timeout}'\ntimeout = '90s'"));
+    project
+}
+
+fn conforms(browser: &str) {
+    let has_events = |_: &_| browser != "webkit";
+    let cases = PASSING.iter().chain(EVENTS_PASSING.iter().filter(has_events));
+    let cases = Vec::from_iter(cases.map(|(id, script)| case(id, script)));
+    let project = site(json!({"name": "s", "testCases": cases}), "15s");
+    project
+        .nvst(&format!("{RUN} --browser {browser}"))
+        .exits(0)
+        .says(&[&format!("{} passed", cases.len())]);
+}
+
+fn fails(browser: &str) {
+    let expected =
+        Vec::from_iter(FAILING.iter().chain(EVENTS_FAILING.iter().filter(|_| browser != "webkit")));
+    let cases =
+        Vec::from_iter(expected.iter().map(|(id, script, _)| case(id, script)).enumerate().map(
+            |(at, mut case)| {
+                case["id"] = at.into();
+                case
+            },
+        ));
+    let project = site(json!({"name": "s", "testCases": cases}), "3s");
+    project.nvst(&format!("{RUN} --browser {browser}")).exits(1).says(&["0 passed"]);
+    let report = project.valid("out/report.json", "results");
+    for ((_, _, said), result) in expected.iter().zip(report["results"].as_array().unwrap()) {
+        assert_has(&result["error"].to_string(), &[said]);
+    }
+}
+
+fn signs_in_once(browser: &str) {
+    let sign_in = case("", "fill|#email|${SITE_TOKEN} ; click|#sign-in");
+    let cases = ["a", "b", "c"].map(|id| {
+        let claim = json!({"type": "text-content", "selector": "#who", "expected": if id == "c" { "x" } else { "user=ann ${SITE_TOKEN}" }});
+        json!({"id": id, "steps": [{"action": "hover", "selector": "#who", "assertions": [claim]}]})
+    });
+    let suite = json!({"name": "s", "env": ["SITE_TOKEN"], "signInSteps": sign_in["steps"], "testCases": cases,
+        "setupSteps": [{"action": "navigation", "selector": "/features.html"}]});
+    let project = site(suite, "5s");
+    project.nvst(RUN).exits(1).says(&["the variable SITE_TOKEN is not set"]);
+    let ran = project
+        .shell(&format!("SITE_TOKEN=s3cret-value $NVST {RUN} --browser {browser}"))
+        .exits(1)
+        .says(&["2 passed", "user=ann "]);
+    assert_eq!(project.out("served").matches("signed-in").count(), 1);
+    assert!(!(ran.stderr + &project.read("out/report.json")).contains("s3cret-value"));
+}
+
+/// Both trees are served over one address, with animations of every kind.
+fn pictures_an_element(browser: &str) {
+    let project = Project::empty().with_browsers();
+    let spinner = "<svg width=60 height=60><rect x=15 y=15 width=30 height=30><animateTransform attributeName=transform \
+        type=rotate from='0 30 30' to='360 30 30' dur=1.37s repeatCount=indefinite /></rect></svg>";
+    let blinking = "R0lGODlhAQABAPAAAP8AAAAA/yH/C05FVFNDQVBFMi4wAwEAAAAh+QQAAwAAACwAAAAAAQABAAACAkQBACH5BAADAAAALAAAAAABAAEAAAICTAEAOw==";
+    project.write("inner.html", "<style>@keyframes a { to { rotate: 1turn } } p { animation: a 1s infinite }</style><p>Turn");
+    let page = format!(
+        "<!doctype html><div id=part>{spinner}<img width=20 src='data:image/gif;base64,{blinking}'><iframe src=inner.html></iframe>\
+         <p id=here></p></div><p>$13</p><script>here.textContent = location.href</script>"
+    );
+    project.write("index.html", &page);
+    let steps = json!([{"action": "checkpoint", "name": "part", "selector": "#part"}, {"action": "checkpoint", "name": "all"}]);
+    project.write(
+        "tests/visual/a.json",
+        json!({"name": "s", "testCases": [{"id": "a", "steps": steps}]}).to_string(),
+    );
+    project.write(CONFIG, "[browser]\nstep-timeout = '15s'\ntimeout = '90s'");
+    let project = project.committed();
+    project.write("index.html", page.replace("$13", "$18"));
+    let flags = format!(
+        "--agent none --serve serve --browser {browser} --device 800x600,640x480 --report json=$OUT/r.json"
+    );
+    project.shell(&format!("$NVST execute visual-tests {flags}")).exits(1);
+    let report: Value = serde_json::from_str(&project.out("r.json")).unwrap();
+    let checkpoints = &report["results"][0]["checkpoints"];
+    assert_eq!(
+        pluck(checkpoints, "name"),
+        json!(["part@640x480", "all@640x480", "part@800x600", "all@800x600"]),
+        "{report}"
+    );
+    assert_eq!(
+        pluck(checkpoints, "status"),
+        json!(["passed", "needs_review", "passed", "needs_review"])
+    );
+}
+
+/// The server has a certificate that nobody has signed.
+fn opens_a_self_signed_server(browser: &str) {
+    let project =
+        site(json!({"name": "s", "testCases": [case("a", "?text-content|#end|End")]}), "15s");
+    project.link(&tools().join("conda/bin/openssl"));
+    project.sh("openssl req -x509 -newkey rsa:2048 -nodes -keyout tls.pem -out tls.pem -subj /CN=localhost 2>&1");
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    project
+        .nvst(&format!("{RUN} --browser {browser} --base-url https://localhost:{port}/"))
+        .exits(0);
+}
+
+macro_rules! in_each_browser {
+    ($($test:ident),+) => {$(
+        mod $test {
+            in_each_browser!(@ $test: chromium, firefox, webkit);
+        }
+    )+};
+    (@ $test:ident: $($browser:ident),+) => {$(
+        #[test]
+        #[ignore = "needs the browsers that .ci/install-tools installs"]
+        fn $browser() {
+            super::$test(stringify!($browser));
+        }
+    )+};
+}
+
+in_each_browser!(conforms, fails, signs_in_once, pictures_an_element, opens_a_self_signed_server);
+
+#[test]
+#[ignore = "needs the browsers that .ci/install-tools installs"]
+fn an_uncaught_exception_is_a_warning_and_a_broken_chromium_is_passed_over() {
+    let project = site(json!({"name": "s", "testCases": [case("a", "click|#throw")]}), "15s");
+    project.sh("rm $(command -v chromium-headless-shell)");
+    project.program("chromium-headless-shell", "exit 1");
+    project.program("chrome-headless-shell", "exec /usr/bin/chromium-headless-shell \"$@\"");
+    project.nvst(RUN).exits(0).says(&["warning: the page threw an exception", "kaboom"]);
+    assert_has(&project.read("out/report.html"), &["kaboom"]);
+}
+
+#[test]
+fn what_would_be_ignored_or_cannot_be_done_is_refused_before_the_run() {
+    let claim = json!({"type": "status", "expected": 200});
+    for (pointer, key, value, said) in [
+        ("/testCases/0/steps/0", "expect", json!("a title"), "would be ignored"),
+        ("/testCases/0/steps/0", "afterwards", json!([claim]), "would be ignored"),
+        ("/testCases/0", "checks", json!([]), "would be ignored"),
+        ("", "teardownSteps", json!([{"action": "click", "selector": "a"}]), "would be ignored"),
+        ("/testCases/0/steps/1", "selector", json!("role=buton"), "did you mean `button`"),
+        ("/testCases/0/steps/1", "selector", json!("title=a"), "`title=` is unknown"),
+        ("/testCases/0/steps/1", "assertions", json!([claim]), "webkit cannot check `status`"),
+    ] {
+        let mut suite = json!({"name": "s", "testCases": [case("a", "click|a")]});
+        suite.pointer_mut(pointer).unwrap()[key] = value;
+        let project = Project::empty();
+        project.program("WebKitWebDriver", "exit 1");
+        project.write("suite.json", suite.to_string());
+        project.nvst(&format!("{RUN} --browser webkit")).exits(1).says(&["INVALID_CONFIG", said]);
+    }
+}
