@@ -20,7 +20,7 @@ use run_flags::ReportFlags;
 /// Runs the test plans of projects built with coding agents. The agent finds the check, nvst runs it, and
 /// the exit code decides.
 #[derive(Parser)]
-#[command(name = "nvst", version, max_term_width = 100, after_help = EXIT_CODES)]
+#[command(name = "nvst", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -39,7 +39,13 @@ struct Cli {
     color: ColorChoice,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or bad input, 2 bad usage, \
+const AFTER_HELP: &str = "Start here:
+  nvst init                               make a starter plan from your project's test commands
+  nvst execute test-plan --agent claude   have an agent find a check for each test, and run it
+  nvst execute specs --agent claude       the same for the specs that you already have
+  nvst verify                             run the checks that your present change needs
+
+Exit codes: 0 passed, 1 failed or bad input, 2 bad usage, \
     3 could not run, 129, 130 or 143 interrupted";
 
 #[derive(Subcommand)]
@@ -49,7 +55,7 @@ enum Command {
     Execute(Box<Execute>),
     /// Run the checks that the present change needs
     Verify(Box<verify::Args>),
-    /// Record that something has been reviewed
+    /// Accept a Markdown plan, or the differences in screenshots
     #[command(subcommand)]
     Approve(Approve),
     /// Compare two PNG images; exit 1 if they differ
@@ -73,7 +79,7 @@ enum Command {
         #[command(flatten)]
         reports: ReportFlags,
     },
-    /// Make this project runnable, without overwriting any file
+    /// Create a starter plan and its settings in .agents/; overwrites no file
     Init {
         /// Also write a helper that takes visual checkpoints in Playwright tests
         #[arg(long)]
@@ -86,6 +92,11 @@ enum Command {
     Doctor,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages, one for each command, into a folder
+    Man {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
@@ -168,6 +179,10 @@ fn run(cli: Cli) -> Result<Exit> {
                 report::show(&Project::open()?, run.as_deref(), open, &reports.targets())
             }
             Command::History(args) => args.run(),
+            Command::Man { folder } => std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+                .map(|()| Exit::Passed)
+                .map_err(|cause| Error::cannot_write(&folder, &cause)),
             Command::Merge { files, reports } => report::merge(&files, &reports.targets()),
             Command::Init { playwright, skill } => setup::init(playwright, skill),
             Command::Approve(Approve::VisualTests { names }) => {

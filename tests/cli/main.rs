@@ -21,7 +21,9 @@ mod install;
 mod lasting_checks;
 mod layers;
 mod limits;
+mod manual;
 mod outputs;
+mod packages;
 #[cfg(target_os = "linux")]
 mod processes;
 mod proofs;

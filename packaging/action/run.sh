@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# The action's one step. It exits as nvst does.
+set -uo pipefail
+
+if ! command -v nvst >/dev/null; then
+  cargo install --locked --path "$GITHUB_ACTION_PATH/../.." --root "$RUNNER_TEMP/nvst" || exit 3
+  PATH=$RUNNER_TEMP/nvst/bin:$PATH
+fi
+
+read -r -d '' -a args <<<"$NVST_ARGS"
+report=$(mktemp "$RUNNER_TEMP/nvst-report.XXXXXX")
+nvst "${args[@]}" --report "markdown=$report"
+code=$?
+if [ -s "$report" ]; then
+  cat "$report"
+else
+  echo "nvst exited with code $code before it ran a test. The job's log says why."
+fi >>"$GITHUB_STEP_SUMMARY"
+exit "$code"
