@@ -50,12 +50,16 @@ const isExposed = (element) =>
   !element.closest("[aria-hidden=true], [inert]") &&
   (isVisible(element) || element.checkVisibility({ visibilityProperty: true }) || element.localName === "option");
 
+/** Case does not count, since only some browsers apply `text-transform` to a name.
+ * @param {string} one @param {string} other */
+const isSameName = (one, other) => collapse(one).toLowerCase() === collapse(other).toLowerCase();
+
 /** Roles and names are the browser's. Chromium tells the page, and the others tell their driver.
  * @param {string} role @param {string | null} name */
 function findByRole(role, name) {
   if ("computedRole" in Element.prototype) {
     /** @param {Element} element */
-    const isNamed = (element) => name === null || collapse(Reflect.get(element, "computedName")) === collapse(name);
+    const isNamed = (element) => name === null || isSameName(Reflect.get(element, "computedName"), name);
     /** @param {Element} element */
     const hasRole = (element) => String(Reflect.get(element, "computedRole")).replace(/^img$/, "image") === role;
     return mayHaveRole().filter((element) => hasRole(element) && isNamed(element));
@@ -72,6 +76,9 @@ function spellingsOf(name) {
     element.childElementCount > 3 ? null : element.textContent,
     ...["aria-label", "value", "alt", "title", "placeholder"].map((attribute) => element.getAttribute(attribute)),
   ]);
-  const alike = texts.filter((text) => text && text.length < name.length + 500 && collapse(text) === collapse(name));
-  return [...new Set([name, ...alike.map((text) => String(text).replace(/[ \t\r\n]+/g, " ").replace(/^ | $/g, ""))])];
+  const alike = texts.filter((text) => text && text.length < name.length + 500 && isSameName(text, name));
+  const written = [name, ...alike.map((text) => String(text).replace(/[ \t\r\n]+/g, " ").replace(/^ | $/g, ""))];
+  /** @param {string} text */
+  const transformed = (text) => [text, text.toUpperCase(), text.toLowerCase(), text.replace(/(^|\s)\S/g, (start) => start.toUpperCase())];
+  return [...new Set(written.flatMap(transformed))];
 }
