@@ -153,6 +153,13 @@ impl Agent {
             ),
         };
         names.iter().find_map(|name| process::find(name, &self.root)).ok_or_else(|| {
+            let is_there =
+                names.iter().any(|name| name.contains('/') && self.root.join(name).is_file());
+            let hint = if is_there {
+                "The file is there, but cannot be run. Make it executable with `chmod +x`.".into()
+            } else {
+                hint.to_string()
+            };
             let names = names.join("` or `");
             Error::blocked(format!("agent {} is not installed: no program `{names}`", self.name))
                 .hint(hint)

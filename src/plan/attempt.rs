@@ -315,9 +315,12 @@ impl PlanExecutor<'_> {
                         veto.notes.unwrap_or_default()
                     );
                 } else if reason == Reason::NoCheck
-                    && self.checks.borrow().saved.before_rewording(case).is_some()
+                    && let Some(old) = self.checks.borrow().saved.before_rewording(case)
                 {
-                    message += "\nIts check from before it was reworded is kept, but not used.";
+                    message += &format!(
+                        "\nIts check from before it was reworded is kept, but not used. That is for: {}",
+                        text::one_line(&old.description, 200)
+                    );
                 } else if reason == Reason::NoCheck && case.guessed_prose {
                     let text = serde_json::json!(case.test.description);
                     message +=

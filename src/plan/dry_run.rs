@@ -51,8 +51,10 @@ pub fn list(inputs: &Inputs, tests: &[&Test], checks: &Checks<'_>, options: &Opt
     } else {
         console::say(lines.join("\n"));
     }
+    let if_named =
+        if options.agent.is_none() && calls > 0 { ", if you named an --agent" } else { "" };
     console::say(format_args!(
-        "\nWould run {} of {}, with {} before any retry. Nothing was run or written.",
+        "\nWould run {} of {}, with {} before any retry{if_named}. Nothing was run or written.",
         tests.len(),
         text::count(plan.cases.len(), "test"),
         text::count(calls, "agent call"),

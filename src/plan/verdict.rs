@@ -76,13 +76,16 @@ pub fn decide(facts: &Facts, trust_agent: bool) -> Result<Evidence, Failure> {
             Reason::NoCheck,
             "the agent claims a pass but gave no command; --trust-agent would take its word",
         ),
-        (CheckStep::NotRun, AgentStep::NotCalled, None) => {
-            fail(Reason::NoCheck, "the test is prose, and there is no agent to find a check for it")
-        }
+        (CheckStep::NotRun, AgentStep::NotCalled, None) => fail(
+            Reason::NoCheck,
+            "the test is prose, and there is no agent to find a check for it; name one with --agent",
+        ),
         (CheckStep::NotRun, AgentStep::Invalid(why), _) => {
             fail(Reason::NoCheck, &format!("the agent's answer is not valid JSON: {why}"))
         }
-        (CheckStep::NotRun, _, None) => fail(Reason::NoCheck, "the agent gave no answer"),
+        (CheckStep::NotRun, _, None) => {
+            fail(Reason::NoCheck, "the agent gave no answer; that is a JSON object with a `status`")
+        }
     }
 }
 

@@ -261,3 +261,26 @@ fn real_specs_have_the_criteria_that_their_index_counts() {
     }
     assert!(!index.is_empty() && wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn a_spec_in_an_unusual_place_is_found_by_its_saved_checks() {
+    let project = Project::empty();
+    project.write("notes/tips.md", "## Acceptance criteria\n- The tip is right\n");
+    let save = |check: Value| {
+        project.write(
+            ".agents/checks/notes-tips.json",
+            json!({"schemaVersion": 1, "checks": [check]}).to_string(),
+        )
+    };
+    save(json!({"description": "The tip is right", "command": "test -f tip", "mutation": []}));
+    project
+        .nvst("execute specs notes/tips.md")
+        .exits(1)
+        .says(&["it needs \"plan\": \"notes/tips.md\"", "did you mean `mutations`"]);
+    save(
+        json!({"plan": "notes/tips.md", "description": "The tip is right", "command": "test -f tip"}),
+    );
+    project.nvst("execute specs --saved-only").exits(1).says(&["check_failed"]);
+    project.write("tip", "");
+    project.nvst("execute specs --saved-only").exits(0).says(&["1 passed"]);
+}

@@ -142,7 +142,9 @@ impl Webkit {
     }
 
     pub async fn find_by_role(&mut self, role: &str, name: Option<&str>) -> Reply<()> {
-        let as_read = |name: &str| collapse(&name.replace(['\u{ad}', '\u{200b}', '\u{2060}'], "")).to_lowercase();
+        let as_read = |name: &str| {
+            collapse(&name.replace(['\u{ad}', '\u{200b}', '\u{2060}'], "")).to_lowercase()
+        };
         let candidates =
             self.execute(&(script::finders() + "return mayHaveRole();"), json!([])).await?;
         let mut found = Vec::new();

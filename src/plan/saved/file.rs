@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::script::Script;
+use crate::console;
 use crate::error::{Error, Result};
 use crate::files::json::text_of;
 use crate::files::{Document, Durability, write};
@@ -101,6 +102,14 @@ impl ChecksFile {
         document.refuse_newer(VERSION)?;
         document.validate(SCHEMA)?;
         let file = Self::deserialize(&document.value).map_err(|why| document.error_at("", why))?;
+        for key in file.checks.iter().flat_map(|check| check.unknown.keys()) {
+            if text::closest("mutations", [key.as_str()]).is_some() {
+                console::warn(format!(
+                    "{}: `{key}` is ignored; did you mean `mutations`?",
+                    document.name
+                ));
+            }
+        }
         let is_empty = |check: &SavedCheck| {
             check.command.is_none() && check.mutations.is_null() && check.manual.is_none()
         };
@@ -125,6 +134,14 @@ impl ChecksFile {
         };
         let mut unused: Vec<_> =
             self.checks.extract_if(.., |check| check.plan == shelf.plan).map(Some).collect();
+        if cases.iter().any(|case| case.story.is_some())
+            && self.checks.iter().any(|check| check.plan.is_none())
+        {
+            let (file, spec) = (text::path(&shelf.file), shelf.plan.as_deref().unwrap_or_default());
+            console::warn(format!(
+                "{file}: an entry is ignored; it needs \"plan\": \"{spec}\", and its `story`"
+            ));
+        }
         let mut by_wording: HashMap<_, VecDeque<usize>> = HashMap::new();
         for (at, check) in unused.iter().flatten().enumerate() {
             by_wording

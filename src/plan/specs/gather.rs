@@ -1,11 +1,13 @@
 //! Joins specs and test plans into the one plan that `nvst execute specs` runs.
 
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Format, Spec, Story, discover};
 use crate::console;
 use crate::error::{Error, Result};
+use crate::files::Document;
 use crate::files::{self, read};
 use crate::model::{Iteration, Kind, Place, Test, TestId, TestIndex};
 use crate::plan::inputs::load_plan;
@@ -90,6 +92,7 @@ fn find(project: &Project, paths: &[PathBuf]) -> Result<Vec<Found>> {
     }
     if paths.is_empty() {
         files.extend(discover::in_project(&project.root)?.into_iter().map(|file| (file, false)));
+        files.extend(with_saved_checks(project)?.into_iter().map(|file| (file, true)));
     }
     let (mut found, mut empty, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for (path, is_named) in files.into_iter().filter(|(path, _)| seen.insert(path.clone())) {
@@ -115,6 +118,22 @@ fn find(project: &Project, paths: &[PathBuf]) -> Result<Vec<Found>> {
         ));
     }
     Ok(found)
+}
+
+/// The specs that saved checks belong to. One in an unusual place would otherwise never run again.
+fn with_saved_checks(project: &Project) -> Result<BTreeSet<PathBuf>> {
+    let (folder, mut specs) = (project.root.join(CHECKS_FOLDER), BTreeSet::new());
+    for file in if folder.is_dir() { read::files_in(&folder, "json")? } else { Vec::new() } {
+        let saved = Document::optional(&file)?.map(|document| document.value).unwrap_or_default();
+        let owners = saved["checks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|check| check["plan"].as_str());
+        specs.extend(owners.map(|owner| project.root.join(owner)));
+    }
+    specs.retain(|spec| spec.is_file());
+    Ok(specs)
 }
 
 pub fn no_criteria(name: &str) -> Error {

@@ -98,7 +98,7 @@ impl Builder<'_> {
                     || all(Task::Test),
                     |some| commands::some_tests(&context.profile, context.root(), some),
                 );
-                (Stage::Unit, command(found, "test"))
+                (Stage::Unit, command(found, "test").map_err(|why| why + ", or add a first test"))
             }
             Activity::E2e => {
                 let found = context.e2e_command().map(|all| commands::with_arguments(&all, filter));
