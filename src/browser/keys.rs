@@ -18,7 +18,7 @@ pub struct Keys {
     misplaced: &'static str,
 }
 
-pub const FILE: Keys = Keys { read: &[], also_read: "suites", misplaced: "env" };
+pub const FILE: Keys = Keys { read: &[], also_read: "suites", misplaced: "" };
 pub const SUITE: Keys =
     Keys { read: &["setupSteps", "signInSteps"], also_read: "testCases", misplaced: "" };
 pub const CASE: Keys = Keys {

@@ -79,7 +79,7 @@ impl Suites {
         let top = Node::top(document);
         let suites = if top.value.get("suites").is_some() {
             keys::FILE.refuse_ignored(&top)?;
-            top.list("suites")
+            top.with_variables()?.list("suites")
         } else {
             vec![top]
         };

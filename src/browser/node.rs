@@ -32,8 +32,11 @@ impl<'a> Node<'a> {
                 .error("env", format!("the variable {name} is not set"))
                 .hint("Set it, and run again.")),
         };
-        let variables =
-            json::texts_of(&self.value["env"]).into_iter().map(look_up).collect::<Result<_>>()?;
+        // Any other kind of value is a note of the user's own, such as "staging".
+        let mut variables = (*self.variables).clone();
+        for name in self.value["env"].as_array().into_iter().flatten().filter_map(text_of) {
+            variables.extend([look_up(name)?]);
+        }
         Ok(Self { variables: Rc::new(variables), ..self })
     }
 

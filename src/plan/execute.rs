@@ -154,7 +154,7 @@ impl<'a> Job<'a> {
         if narrow.changed {
             let mut git =
                 Git::require(root, "--changed compares the specs with a commit.")?.opened().await?;
-            let base = Base::find(&mut git, None).await?;
+            let base = Base::find(&mut git, None, &[]).await?;
             let changed: HashSet<_> =
                 base.changed_files(&mut git).await?.iter().map(|path| root.join(path)).collect();
             console::say(format_args!(

@@ -42,7 +42,8 @@ impl Base {
     }
 
     /// The first base that applies. `default` names the default branch, if the user has.
-    pub async fn find(git: &mut Git, default: Option<&str>) -> Result<Self> {
+    /// `ours` are files and folders that nvst writes. They must not move the base of the next run.
+    pub async fn find(git: &mut Git, default: Option<&str>, ours: &[PathBuf]) -> Result<Self> {
         let Some(head) = git.commit("HEAD").await? else {
             return Self::empty(git, BaseKind::Work).await;
         };
@@ -66,7 +67,7 @@ impl Base {
         } else if let Some(fork) = upstream.filter(|_| !is_pushed) {
             return Ok(Self::new(fork, format!("{MERGE_BASE}the upstream"), BaseKind::Work));
         }
-        let (has_edits, has_new_files) = uncommitted(git).await?;
+        let (has_edits, has_new_files) = uncommitted(git, ours).await?;
         let parent = git.commit("HEAD~1").await?;
         let lacks_parent = parent.is_none() && git.is_shallow().await?;
         let is_a_guess = branch.is_none() && !is_pushed && parent.is_some();
@@ -87,7 +88,7 @@ impl Base {
     /// The base of the project at `root`, and the files that differ from it, if git can tell.
     pub async fn with_changes(root: &Path) -> Option<(Self, Vec<PathBuf>)> {
         let mut git = Git::at(root)?;
-        let base = Self::find(&mut git, None).await.ok()?;
+        let base = Self::find(&mut git, None, &[]).await.ok()?;
         let changed = base.changed_files(&mut git).await.ok()?;
         Some((base, changed))
     }
@@ -122,7 +123,7 @@ impl Base {
 }
 
 /// Whether tracked files differ from HEAD, and whether there are untracked ones.
-async fn uncommitted(git: &mut Git) -> Result<(bool, bool)> {
+async fn uncommitted(git: &mut Git, ours: &[PathBuf]) -> Result<(bool, bool)> {
     let quick = [
         "diff",
         "--quiet",
@@ -137,7 +138,11 @@ async fn uncommitted(git: &mut Git) -> Result<(bool, bool)> {
         return Ok((true, false));
     }
     let untracked = edits::untracked(git).await?;
-    Ok((false, untracked.iter().any(|path| !super::snapshot::is_results_file(path))))
+    let is_ours = |path: &PathBuf| {
+        super::snapshot::is_results_file(path)
+            || ours.iter().any(|own| git.dir().join(path).starts_with(own))
+    };
+    Ok((false, !untracked.iter().all(is_ours)))
 }
 
 async fn default_branch(git: &mut Git, named: Option<&str>) -> Result<Option<String>> {

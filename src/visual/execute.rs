@@ -43,8 +43,11 @@ struct Job<'a> {
 }
 
 pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
-    let trees = Trees::find(project, options.base_branch.as_deref()).await?;
     let (store, outputs) = (Store::of(project), options.browser.outputs(project));
+    let mut never = outputs.paths();
+    never.extend(options.browser.output_dir.iter().map(|folder| folder.join("pictures")));
+    let ours = [&never[..], &[approvals::path(project)]].concat();
+    let trees = Trees::find(project, options.base_branch.as_deref(), &ours).await?;
     let _lock = store.lock("visual", "the visual tests")?;
     let sides = Sides::new(project, options);
     sides.remove(false).await?;
@@ -55,8 +58,6 @@ pub async fn execute(project: &Project, options: &Options) -> Result<Exit> {
     inputs.extend([project.config_file(), approvals::path(project)]);
     outputs.probe(&inputs)?;
 
-    let mut never = outputs.paths();
-    never.extend(options.browser.output_dir.iter().map(|folder| folder.join("pictures")));
     let scope = Scope { root: project.root.clone(), always: Vec::new(), never };
     let changed: Vec<_> = trees
         .changed

@@ -17,13 +17,18 @@ pub struct Trees {
 }
 
 impl Trees {
-    pub async fn find(project: &Project, base_branch: Option<&str>) -> Result<Self> {
+    /// `ours` are the files and folders that the run writes.
+    pub async fn find(
+        project: &Project,
+        base_branch: Option<&str>,
+        ours: &[PathBuf],
+    ) -> Result<Self> {
         let top = Git::require(&project.root, "Visual tests compare with a commit.")?.top().await?;
         let mut git = Git::require(&top, "")?;
         let current = git.commit("HEAD").await?.unwrap_or_default();
         let mut found = match base_branch {
             Some(name) => Base::named(&mut git, name).await?,
-            None => Base::find(&mut git, None).await?,
+            None => Base::find(&mut git, None, ours).await?,
         };
         if found.kind == BaseKind::LastCommit {
             // There is no work in sight, and so nothing to compare.

@@ -66,7 +66,7 @@ fn the_wheel_and_the_npm_packages_run_a_plan_and_a_proof() {
 
     let project = example();
     project.write("package.json", "{}");
-    project.sh(&format!("npm install --offline --ignore-scripts --no-audit {dist}/nvst-*.tgz"));
+    project.sh(&format!("NODE_DISABLE_COMPILE_CACHE=1 npm install --offline --ignore-scripts --no-audit {dist}/nvst-*.tgz"));
     works(&project, "node_modules/.bin/nvst");
     // An older Node cannot replace itself, and has to pass everything on.
     project.write("older.cjs", "delete process.execve");

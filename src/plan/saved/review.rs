@@ -18,8 +18,10 @@ impl SavedChecks<'_> {
         let Some(mut git) = Git::at(&self.project.root).filter(|_| !shelves.is_empty()) else {
             return Ok(Vec::new());
         };
-        let base =
-            Base::find(&mut git, None).await.ok().filter(|base| base.kind != BaseKind::Unknown);
+        let base = Base::find(&mut git, None, &[])
+            .await
+            .ok()
+            .filter(|base| base.kind != BaseKind::Unknown);
         let Some(Base { revision, .. }) = base else { return Ok(Vec::new()) };
         let files =
             Vec::from_iter(shelves.iter().map(|(shelf, _)| self.project.relative(&shelf.file)));

@@ -15,7 +15,7 @@ pub async fn choose(
         Git::require(&scope.root, "Name the changed files with --files.")?.opened().await?;
     let base = match named {
         Some(name) => Base::named(&mut git, name).await?,
-        None => Base::find(&mut git, default).await?,
+        None => Base::find(&mut git, default, &scope.never).await?,
     };
 
     let mut gaps = Vec::from_iter(base.is_a_guess.then(|| Gap {
