@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_millis(300);
 
 /// How long a new page is awaited when there is an older pop-up to go back to.
 const NEW_PAGE: Duration = Duration::from_secs(1);
-const PAUSE: Duration = Duration::from_millis(5);
+const PAUSE: Duration = Duration::from_millis(2);
 
 /// Why a wait ended badly.
 #[derive(Debug)]
@@ -161,7 +161,7 @@ impl<'a> Page<'a> {
             if start.elapsed() > limit.0 + PATIENCE {
                 return Err(Miss::Late("no other page has opened".into()));
             }
-            tokio::time::sleep(PAUSE * 4).await;
+            tokio::time::sleep(PAUSE * 10).await;
         }
         self.until(
             Call::new(Op::Load, None, json!({"leavesBlank": true})),
@@ -202,7 +202,7 @@ impl<'a> Page<'a> {
             } else if is_final || Instant::now() >= deadline {
                 return Err(Miss::Late(actual.unwrap_or_else(|| "(none)".into())));
             }
-            tokio::time::sleep(PAUSE * 4).await;
+            tokio::time::sleep(PAUSE * 10).await;
         }
     }
 

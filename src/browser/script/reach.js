@@ -72,7 +72,8 @@ async function usable(target) {
   for (const block of /** @type {const} */ (["center", "end", "start"])) {
     if (!pointOn(element).at) reveal(element, block);
   }
-  if (!(await isStill(element)) && element.isConnected) throw { wait: "it is still moving" };
+  // Text goes to the focus and not to a point, so a field may move.
+  if (call.intent !== "fill" && !(await isStill(element)) && element.isConnected) throw { wait: "it is still moving" };
   if (!element.isConnected) throw { wait: "it keeps being replaced" };
   if (call.intent !== "hover" && isDisabled(found)) throw { wait: "it is disabled" };
   const { at, cover } = pointOn(element);
