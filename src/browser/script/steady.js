@@ -27,7 +27,9 @@ async function steady() {
   // SVG has animations of its own. An hour in, those that end have ended.
   const drawings = everything.flatMap((element) => (element instanceof SVGSVGElement && !element.animationsPaused() ? [element] : []));
   drawings.forEach((drawing) => (drawing.pauseAnimations(), drawing.setCurrentTime(3600)));
+  const undo = everything.flatMap((element) => (element instanceof SVGAnimationElement && showEnd(element)) || []);
   memory.verdict = () => {
+    undo.splice(0).reverse().forEach((each) => each());
     drawings.forEach((drawing) => drawing.unpauseAnimations());
     roots.forEach((root) => (root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet)));
     endless.splice(0).forEach((animation) => animation.play());
@@ -52,6 +54,29 @@ async function steady() {
   const size = [scrollWidth, Math.max(scrollHeight, innerHeight)];
   const frames = everything.filter((element) => element.localName === "iframe").length;
   return { done: { size, box: call.target && boxToPicture(), frames, pane: pane && `<${pane.localName}>`, status: response?.responseStatus } };
+}
+
+/** A Chromium that stops animated images never starts SVG's clock, so what fades in would stay
+ * unseen. This gives the element the animation's last value, and returns how to take it back.
+ * @param {SVGAnimationElement} animation */
+function showEnd(animation) {
+  /** @param {string} name */
+  const given = (name) => animation.getAttribute(name) ?? "";
+  const [element, name] = [animation.targetElement, given("attributeName")];
+  const last = given("values").split(";").findLast((value) => value.trim()) ?? given("to");
+  const isEndless = [given("repeatCount"), given("repeatDur")].includes("indefinite");
+  const lasts = given("fill") === "freeze" || (animation.localName === "set" && !given("dur"));
+  const startsByItself = !/indefinite|click|mouse|focus/.test(given("begin"));
+  if (animation.getCurrentTime() || !element || !name || !last || isEndless || !lasts || !startsByItself) return;
+  const value = animation.localName === "animateTransform" ? `${given("type") || "translate"}(${last})` : last;
+  const [attribute, style] = [element.getAttribute(name), element.style.getPropertyValue(name)];
+  element.setAttribute(name, value);
+  element.style.setProperty(name, value);
+  return () => {
+    element.style.setProperty(name, style);
+    if (attribute === null) element.removeAttribute(name);
+    else element.setAttribute(name, attribute);
+  };
 }
 
 /** Where the checkpoint's element is in the document, in whole pixels. */
