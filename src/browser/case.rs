@@ -104,7 +104,7 @@ impl Player<'_> {
         };
         let outcome = timeout(settings.timeout.0, run).await;
         let mut is_sound = true;
-        if let Err(failure) = outcome.unwrap_or_else(|_| Err(self.too_long(&steps))) {
+        if let Err(failure) = outcome.unwrap_or_else(|_| Err(self.too_long(&steps, &mut browser))) {
             is_sound = played.fail(case, failure, &mut browser).await;
         }
 
@@ -126,7 +126,8 @@ impl Player<'_> {
         for step in &case.teardown {
             let outcome =
                 timeout(settings.timeout.0, steps.run(&mut Page::new(&mut browser), step)).await;
-            if let Err(failure) = outcome.unwrap_or_else(|_| Err(self.too_long(&steps)))
+            if let Err(failure) =
+                outcome.unwrap_or_else(|_| Err(self.too_long(&steps, &mut browser)))
                 && !played.fail(case, failure, &mut browser).await
             {
                 return Ok(played);
@@ -159,7 +160,7 @@ impl Player<'_> {
         };
         let outcome = timeout(settings.timeout.0, run).await;
         steps.checkpoints.clear();
-        match outcome.unwrap_or_else(|_| Err(self.too_long(steps))) {
+        match outcome.unwrap_or_else(|_| Err(self.too_long(steps, &mut browser))) {
             Ok(signed_in) => {
                 seat.give_back(browser).await;
                 Ok(signed_in)
@@ -190,8 +191,11 @@ impl Player<'_> {
         steps.open_base(page).await
     }
 
-    fn too_long(&self, steps: &Steps<'_>) -> Failure {
-        steps.failure(Reason::Timeout, format!("the test ran past its {}", self.settings.timeout))
+    fn too_long(&self, steps: &Steps<'_>, browser: &mut Browser) -> Failure {
+        let why = browser.observed().waits_because.take().map(|why| format!(": {why}"));
+        let limit = self.settings.timeout;
+        let message = format!("the test ran past its {limit}{}", why.unwrap_or_default());
+        steps.failure(Reason::Timeout, message)
     }
 }
 

@@ -69,13 +69,14 @@ impl<'a> Call<'a> {
 
 pub struct Page<'a> {
     pub browser: &'a mut Browser,
-    /// The frame that calls are for. It is found anew each time, since it may have been replaced.
-    pub frame: Option<Target>,
+    /// The way to the frame that calls are for, outermost first. It is followed anew each time,
+    /// since a frame may have been replaced.
+    pub frames: Vec<Target>,
 }
 
 impl<'a> Page<'a> {
     pub fn new(browser: &'a mut Browser) -> Self {
-        Self { browser, frame: None }
+        Self { browser, frames: Vec::new() }
     }
 
     /// Makes a call where the browser is, in the page or in a frame.
@@ -93,28 +94,28 @@ impl<'a> Page<'a> {
     }
 
     async fn call(&mut self, call: &Call<'_>) -> Result<Value, Trouble> {
-        self.browser.leave_frame().await?;
-        let Some(frame) = self.frame.clone() else { return self.call_here(call).await };
-        let found = self
-            .call_here(&Call::new(Op::Frame, Some(&frame), json!({"stays": call.fields["stays"]})))
-            .await?;
-        let is_hidden = found["done"]["isHidden"] == true;
-        if found["done"].is_null() {
-            return Ok(found);
-        } else if is_hidden && call.fields["claim"]["is"] == "visibility" {
-            // Nothing in a hidden frame can be seen, whatever the frame itself believes.
-            let holds = call.fields["claim"]["visible"] == call.fields["not"];
-            return Ok(if holds {
-                json!({"done": true})
-            } else {
-                json!({"wait": "(its frame is hidden)"})
-            });
-        } else if is_hidden && call.op != Op::Assert {
-            return Ok(json!({"wait": "its frame is hidden"}));
-        }
-        self.browser.enter_frame().await?;
+        self.browser.leave_frames().await?;
         let mut fields = call.fields.clone();
-        fields["leavesBlank"] = found["done"]["hasSource"].clone();
+        for frame in self.frames.clone() {
+            let waits = json!({"stays": fields["stays"], "leavesBlank": fields["leavesBlank"]});
+            let found = self.call_here(&Call::new(Op::Frame, Some(&frame), waits)).await?;
+            let is_hidden = found["done"]["isHidden"] == true;
+            if found["done"].is_null() {
+                return Ok(found);
+            } else if is_hidden && fields["claim"]["is"] == "visibility" {
+                // Nothing in a hidden frame can be seen, whatever the frame itself believes.
+                let holds = fields["claim"]["visible"] == fields["not"];
+                return Ok(if holds {
+                    json!({"done": true})
+                } else {
+                    json!({"wait": "(its frame is hidden)"})
+                });
+            } else if is_hidden && call.op != Op::Assert {
+                return Ok(json!({"wait": "its frame is hidden"}));
+            }
+            self.browser.enter_frame().await?;
+            fields["leavesBlank"] = found["done"]["hasSource"].clone();
+        }
         self.call_here(&Call { fields, ..*call }).await
     }
 
@@ -122,6 +123,7 @@ impl<'a> Page<'a> {
     pub async fn until(&mut self, mut call: Call<'_>, deadline: Instant) -> Result<Value, Miss> {
         let (mut state, mut quiet_rounds) = (None, 0);
         loop {
+            self.browser.observed().waits_because.clone_from(&state);
             let left = deadline.saturating_duration_since(Instant::now());
             call.fields["patience"] = json!(left.min(PATIENCE).as_millis());
             // A download or a 204 starts like a navigation, but the page stays.
@@ -134,7 +136,10 @@ impl<'a> Page<'a> {
                     (Some(why), _) => return Err(Miss::Never(why.into())),
                     (_, Some(why)) => state = Some(why.to_owned()),
                     _ if answer["done"].is_null() => {}
-                    _ => return Ok(answer["done"].take()),
+                    _ => {
+                        self.browser.observed().waits_because = None;
+                        return Ok(answer["done"].take());
+                    }
                 },
                 Err(Trouble::Lost(why)) => return Err(Miss::Lost(why)),
                 Err(Trouble::Refused(why)) => state = state.or(Some(why)),
@@ -148,8 +153,8 @@ impl<'a> Page<'a> {
 
     pub async fn open(&mut self, url: &str, limit: Timeout) -> Result<(), Miss> {
         let deadline = Instant::now() + limit.0;
-        self.frame = None;
-        self.browser.leave_frame().await?;
+        self.frames.clear();
+        self.browser.leave_frames().await?;
         self.browser.goto(url).await?;
         self.until(Call::new(Op::Load, None, json!({})), deadline).await.map(drop)
     }
@@ -264,16 +269,20 @@ impl<'a> Page<'a> {
         prepared: &Value,
         deadline: Instant,
     ) -> Result<Option<[f64; 2]>, Miss> {
-        let at = serde_json::from_value(prepared.clone()).ok();
-        let Some(frame) = self.frame.clone().filter(|_| at.is_some()) else { return Ok(at) };
-        let call = Call::new(Op::Frame, Some(&frame), json!({"at": at}));
-        let in_page = Page::new(self.browser).until(call, deadline).await?;
-        if self.browser.brand() == Brand::Firefox {
-            // Firefox sends input to the frame itself.
-            return Ok(self.browser.enter_frame().await.map(|()| at)?);
+        let Ok(in_frame) = serde_json::from_value(prepared.clone()) else { return Ok(None) };
+        let mut in_page: [f64; 2] = in_frame;
+        for (depth, frame) in self.frames.iter().enumerate().rev() {
+            let mut parent = Page { browser: self.browser, frames: self.frames[..depth].into() };
+            let call = Call::new(Op::Frame, Some(frame), json!({"at": in_page}));
+            in_page = serde_json::from_value(parent.until(call, deadline).await?)
+                .map_err(|_| Miss::Never("its frame is hidden".into()))?;
         }
-        let hidden = |_| Miss::Never("its frame is hidden".into());
-        serde_json::from_value(in_page).map(Some).map_err(hidden)
+        if self.browser.brand() == Brand::Firefox && !self.frames.is_empty() {
+            // Firefox sends input to the frame that we are in, so any call takes us back there.
+            self.until(Call::new(Op::Enter, None, json!({})), deadline).await?;
+            return Ok(Some(in_frame));
+        }
+        Ok(Some(in_page))
     }
 
     /// Sends input, and returns whether it reached the element that was prepared.
@@ -292,7 +301,7 @@ impl<'a> Page<'a> {
 
     /// Whether the page's thread is free to answer.
     pub async fn responds(&mut self) -> bool {
-        let _ = self.browser.leave_frame().await;
+        let _ = self.browser.leave_frames().await;
         !matches!(self.browser.eval("Promise.resolve('1')").await, Err(Trouble::Lost(_)))
     }
 }

@@ -89,11 +89,18 @@ impl Page<'_> {
 
     /// Brings each frame to rest, where it can be. The pictures show whether that was enough.
     async fn steady_frames(&mut self, count: usize, fields: &serde_json::Value) {
-        for frame in 0..count {
-            self.frame = Some(Target::NthFrame(frame));
-            let _ = self.until(Call::new(Op::Steady, None, fields.clone()), Instant::now()).await;
+        let below = |way: Vec<Target>, count| {
+            (0..count).map(move |at| [&way[..], &[Target::NthFrame(at)]].concat())
+        };
+        let mut ways = Vec::from_iter(below(Vec::new(), count));
+        while let Some(way) = ways.pop() {
+            self.frames.clone_from(&way);
+            let call = Call::new(Op::Steady, None, fields.clone());
+            if let Ok(rest) = self.until(call, Instant::now()).await {
+                ways.extend(below(way, Rest::deserialize(rest).unwrap_or_default().frames));
+            }
         }
-        self.frame = None;
-        let _ = self.browser.leave_frame().await;
+        self.frames.clear();
+        let _ = self.browser.leave_frames().await;
     }
 }

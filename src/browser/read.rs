@@ -146,7 +146,8 @@ fn read_step(node: &Node<'_>, case: &Node<'_>) -> Result<Step> {
             element: optional_target(node)?,
         },
     };
-    if node.text("frame").is_some()
+    let about = read_about(node, case)?;
+    if !about.frames.is_empty()
         && matches!(
             action,
             Action::Navigate(_) | Action::Checkpoint { .. } | Action::SwitchPage { .. }
@@ -156,11 +157,7 @@ fn read_step(node: &Node<'_>, case: &Node<'_>) -> Result<Step> {
     }
     let assertions = node.list("assertions");
     let assertions = assertions.iter().map(|assertion| read_assertion(assertion, case));
-    Ok(Step {
-        action,
-        assertions: assertions.collect::<Result<_>>()?,
-        about: read_about(node, case)?,
-    })
+    Ok(Step { action, assertions: assertions.collect::<Result<_>>()?, about })
 }
 
 fn read_scroll(node: &Node<'_>) -> Result<Action> {
@@ -252,14 +249,12 @@ fn optional_target(node: &Node<'_>) -> Result<Option<Target>> {
 
 fn read_about(node: &Node<'_>, case: &Node<'_>) -> Result<About> {
     let timeout = Option::<Timeout>::deserialize(&node.value["timeout"]);
+    let frames = texts_of(&node.value["frame"]).into_iter();
+    let frames = frames.map(|frame| selector::read(&node.expand(&frame), None));
     Ok(About {
         place: node.place_in(case),
         description: node.text("description"),
-        frame: node
-            .text("frame")
-            .map(|frame| selector::read(&frame, None))
-            .transpose()
-            .map_err(|why| node.error("frame", why))?,
+        frames: frames.collect::<Result<_, _>>().map_err(|why| node.error("frame", why))?,
         timeout: timeout.map_err(|why| node.error("timeout", why))?,
     })
 }

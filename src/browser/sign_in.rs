@@ -13,7 +13,8 @@ use super::page::{Call, Miss, Page};
 use super::script::Op;
 use super::suite::Shared;
 use crate::config::Brand;
-use crate::text::Timeout;
+use crate::console;
+use crate::text::{self, Timeout};
 
 /// The sign-in of each suite to one running app. It is never written to a file.
 #[derive(Default)]
@@ -26,18 +27,22 @@ impl SignIns {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct SignedIn {
     #[serde(skip)]
     cookies: Vec<Value>,
     /// Where signing in ended. The storage is this origin's.
     origin: String,
-    values: Vec<String>,
+    /// As the page's script has packed it.
+    storage: Option<Value>,
+    /// The IndexedDB stores with records that could not be packed.
+    left_out: Vec<String>,
 }
 
 impl SignedIn {
     pub async fn save(page: &mut Page<'_>, limit: Timeout) -> Result<Self, Miss> {
         let deadline = Instant::now() + limit.0;
-        page.frame = None;
+        page.frames.clear();
         // The request that signs in may still be under way.
         while page.browser.observed().awaited().is_some() && Instant::now() < deadline {
             page.send(None).await?;
@@ -46,18 +51,24 @@ impl SignedIn {
             .until(Call::new(Op::SaveStorage, None, json!({})), Instant::now() + limit.0)
             .await?;
         let storage = Self::deserialize(storage).map_err(|why| Miss::Never(why.to_string()))?;
+        if !storage.left_out.is_empty() {
+            console::warn(format!(
+                "the sign-in is kept without some records of {} in IndexedDB, which cannot be copied",
+                text::safe(&text::list(&storage.left_out, 3))
+            ));
+        }
         Ok(Self { cookies: page.browser.cookies().await?, ..storage })
     }
 
     pub async fn restore(&self, page: &mut Page<'_>, limit: Timeout) -> Result<(), Miss> {
         // Storage, and in WebKit a cookie too, can be set only from a page of its origin.
-        if !self.values.is_empty() || page.browser.brand() == Brand::Webkit {
+        if self.storage.is_some() || page.browser.brand() == Brand::Webkit {
             let mut store = async |path: &str| {
                 page.open(&format!("{}{path}", self.origin), limit).await?;
                 let call = Call::new(
                     Op::RestoreStorage,
                     None,
-                    json!({"value": self.origin, "values": self.values}),
+                    json!({"value": self.origin, "storage": self.storage}),
                 );
                 page.until(call, Instant::now()).await
             };

@@ -162,7 +162,7 @@ impl Steps<'_> {
     }
 
     fn enter(&mut self, page: &mut Page<'_>, about: &About) -> Timeout {
-        page.frame.clone_from(&about.frame);
+        page.frames.clone_from(&about.frames);
         let description =
             about.description.iter().map(|words| format!(" ({})", text::one_line(words, 100)));
         self.place = text::safe(&(about.place.clone() + &description.collect::<String>()));

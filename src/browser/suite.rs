@@ -44,8 +44,8 @@ pub struct About {
     pub place: String,
     pub description: Option<String>,
     pub timeout: Option<Timeout>,
-    /// The frame that its selector looks in.
-    pub frame: Option<Target>,
+    /// The way to the frame that its selector looks in, outermost first.
+    pub frames: Vec<Target>,
 }
 
 pub enum Action {

@@ -6,8 +6,9 @@ const RUN: &str =
     "execute browser-tests suite.json --serve serve --output-dir out --workers 2 --retry-on-fail 0";
 
 /// Each case has an id, and its steps with ` ; ` between them. A step is an action or `?` and an
-/// assertion, then its selector and its value, with `|` between. `!` negates, and `@` is the frame.
-const PASSING: [(&str, &str); 21] = [
+/// assertion, then its selector and its value, with `|` between. `!` negates, `@` is the frame, and
+/// `@@` the frame in a frame. An `id:` or `aria:` before a selector is its strategy.
+const PASSING: &[(&str, &str)] = &[
     (
         "role",
         "click|role=button[name=\"Save changes\"] ; ?text-content|#log|saved ; click|role=button[name=Close] ; ?text-content|#log|closed",
@@ -23,7 +24,23 @@ const PASSING: [(&str, &str); 21] = [
     ("contents", "click|#contents ; ?text-content|#log|contents"),
     (
         "old-library",
-        "navigation|/features.html?old-library ; click|#twice ; ?text-content|#log|single",
+        "navigation|/features.html?old-library ; click|role=button[name=Close] ; ?text-content|#log|closed",
+    ),
+    (
+        "strategies",
+        "fill|id:email|a ; click|aria:Close ; ?text-content|id:log|closed ; ?element-count|aria:checkbox|2",
+    ),
+    (
+        "large",
+        "navigation|/large.html ; click|role=button[name='Edit 777'] ; ?text-content|#log|777",
+    ),
+    (
+        "names",
+        "navigation|/large.html ; hover|role=button[name=Drawn] ; hover|role=button[name=Borrowed] ; hover|role=button[name=Pictured]",
+    ),
+    (
+        "frames",
+        "@@fill|label=Card|7 ; @@click|role=button[name=Pay] ; @@?text-content|#inner|Paid 7 ; @?text-content|#inner|Inside",
     ),
     ("dblclick", "dblclick|#twice ; ?text-content|#log|double"),
     ("two-clicks", "click|#twice ; click|#twice ; ?text-content|#log|single"),
@@ -53,7 +70,19 @@ const PASSING: [(&str, &str); 21] = [
 ];
 
 /// As above, with what the failure says.
-const FAILING: [(&str, &str, &str); 15] = [
+const FAILING: &[(&str, &str, &str)] = &[
+    ("id", "?visibility|id:end|false", "true"),
+    ("aria", "?visibility|aria:checkbox|false", "true"),
+    ("placeholder", "?visibility|placeholder=search|false", "true"),
+    ("testid", "fill|testid=sear|tea", "no element matches"),
+    ("uncheck", "uncheck|#end", "not a tick box"),
+    ("frames", "@@?visibility|#inner|false", "true"),
+    (
+        "old-library",
+        "navigation|/features.html?old-library ; ?visibility|role=button[name=Close]|false",
+        "true",
+    ),
+    ("old-text", "navigation|/features.html?old-library ; !?text-contains|#end|End", "not End"),
     ("role", "click|role=link[name=Close]", "no element matches"),
     ("label", "fill|label=Phone|1", "no element matches"),
     ("text", "?visibility|text=twice|false", "true"),
@@ -71,14 +100,18 @@ const FAILING: [(&str, &str, &str); 15] = [
     ("not-missing", "!?text-content|#nothing|End", "no element matches"),
 ];
 
-/// WebKit's driver tells of none of these.
-const EVENTS_PASSING: [(&str, &str); 4] = [
+/// WebKit's driver can do none of these.
+const BEYOND_WEBKIT_PASSING: &[(&str, &str)] = &[
+    (
+        "no-built-ins",
+        "navigation|/features.html?no-built-ins ; click|role=button[name=Close] ; ?text-content|#log|closed",
+    ),
     ("status", "?status||200 ; navigation|/missing ; ?status||404 ; !?status||200"),
     ("bare-status", "navigation|/no-body ; ?status||404"),
     ("errors", "?no-page-errors ; click|#throw ; !?no-page-errors"),
     ("download", "click|#get ; ?download||report.txt ; ?text-content|#log|-"),
 ];
-const EVENTS_FAILING: [(&str, &str, &str); 3] = [
+const BEYOND_WEBKIT_FAILING: &[(&str, &str, &str)] = &[
     ("status", "navigation|/missing ; ?status||200", "404"),
     ("errors", "click|#throw ; ?no-page-errors", "kaboom"),
     ("download", "click|#get ; ?download||other.txt", "report.txt"),
@@ -94,8 +127,14 @@ fn case(id: &str, script: &str) -> Value {
         let value = parts.get(2).map(|text| {
             if text.starts_with('[') { serde_json::from_str(text).unwrap() } else { json!(text) }
         });
+        let frames = [Value::Null, json!("#other"), json!(["#outer", "iframe"])];
         let mut item =
-            json!({"selector": parts.get(1), "frame": marks.contains('@').then_some("#other")});
+            json!({"selector": parts.get(1), "frame": frames[marks.matches('@').count()]});
+        if let Some((strategy @ ("id" | "aria"), word)) =
+            parts.get(1).and_then(|part| part.split_once(':'))
+        {
+            (item["selectorStrategy"], item["selector"]) = (strategy.into(), word.into());
+        }
         if marks.contains('?') {
             (item["type"], item["not"]) = (parts[0].into(), marks.contains('!').into());
             value.into_iter().for_each(|value| item["expected"] = value);
@@ -118,8 +157,7 @@ fn site(suite: Value, step_timeout: &str) -> Project {
 }
 
 fn conforms(browser: &str) {
-    let has_events = |_: &_| browser != "webkit";
-    let cases = PASSING.iter().chain(EVENTS_PASSING.iter().filter(has_events));
+    let cases = PASSING.iter().chain(BEYOND_WEBKIT_PASSING.iter().filter(|_| browser != "webkit"));
     let cases = Vec::from_iter(cases.map(|(id, script)| case(id, script)));
     let project = site(json!({"name": "s", "testCases": cases}), "15s");
     project
@@ -129,8 +167,9 @@ fn conforms(browser: &str) {
 }
 
 fn fails(browser: &str) {
-    let expected =
-        Vec::from_iter(FAILING.iter().chain(EVENTS_FAILING.iter().filter(|_| browser != "webkit")));
+    let expected = Vec::from_iter(
+        FAILING.iter().chain(BEYOND_WEBKIT_FAILING.iter().filter(|_| browser != "webkit")),
+    );
     let cases =
         Vec::from_iter(expected.iter().map(|(id, script, _)| case(id, script)).enumerate().map(
             |(at, mut case)| {
@@ -162,6 +201,52 @@ fn signs_in_once(browser: &str) {
         .says(&["2 passed", "user=ann "]);
     assert_eq!(project.out("served").matches("signed-in").count(), 1);
     assert!(!(ran.stderr + &project.read("out/report.json")).contains("s3cret-value"));
+}
+
+fn keeps_a_sign_in_from_indexeddb(browser: &str) {
+    let sign_in = case(
+        "",
+        "navigation|/vault.html ; ?text-content|#who|Nobody ; click|#keep ; ?text-content|#who|Kept",
+    );
+    let signed_in = case("a", "navigation|/vault.html ; ?text-content|#who|7 5 1+2 true");
+    site(json!({"name": "s", "signInSteps": sign_in["steps"], "testCases": [signed_in]}), "15s")
+        .nvst(&format!("{RUN} --browser {browser}"))
+        .exits(0)
+        .says(&["without some records of auth/files"]);
+}
+
+fn opens_a_server_on_ipv6(browser: &str) {
+    let project =
+        site(json!({"name": "s", "testCases": [case("a", "?text-content|#end|End")]}), "15s");
+    project.shell(&format!("HOST=::1 $NVST {RUN} --browser {browser}")).exits(0);
+}
+
+/// The price fades in, so a picture of the animation's start would show no change.
+fn pictures_the_end_of_an_animation(browser: &str) {
+    let project = Project::empty().with_browsers();
+    let drawing = "<svg xmlns='http://www.w3.org/2000/svg' width='90' height='40'><text y='20' opacity='0'>$13\
+        <animate attributeName='opacity' to='1' begin='60s' dur='60s' fill='freeze'/></text></svg>";
+    project.write("price.html", drawing);
+    project.write("outer.html", "<iframe src=price.html></iframe>");
+    let steps = ["price.html", "outer.html", "index.html"].map(|page| {
+        [
+            json!({"action": "navigation", "selector": page}),
+            json!({"action": "checkpoint", "name": page}),
+        ]
+    });
+    project.write("index.html", "<iframe src=outer.html width=400 height=200></iframe>");
+    let suite = json!({"name": "s", "testCases": [{"id": "a", "steps": steps.concat()}]});
+    project.write("tests/visual/a.json", suite.to_string());
+    project.write(CONFIG, "[browser]\nstep-timeout = '15s'\ntimeout = '90s'");
+    let project = project.committed();
+    project.write("price.html", drawing.replace("$13", "$18"));
+    let flags = format!("--agent none --serve serve --browser {browser} --report json=$OUT/r.json");
+    project.shell(&format!("$NVST execute visual-tests {flags}")).exits(1);
+    let report: Value = serde_json::from_str(&project.out("r.json")).unwrap();
+    assert_eq!(
+        pluck(&report["results"][0]["checkpoints"], "status"),
+        json!(vec!["needs_review"; 3])
+    );
 }
 
 /// Both trees are served over one address, with animations of every kind.
@@ -228,7 +313,16 @@ macro_rules! in_each_browser {
     )+};
 }
 
-in_each_browser!(conforms, fails, signs_in_once, pictures_an_element, opens_a_self_signed_server);
+in_each_browser!(
+    conforms,
+    fails,
+    signs_in_once,
+    keeps_a_sign_in_from_indexeddb,
+    pictures_an_element,
+    pictures_the_end_of_an_animation,
+    opens_a_self_signed_server,
+    opens_a_server_on_ipv6
+);
 
 #[test]
 #[ignore = "needs the browsers that .ci/install-tools installs"]

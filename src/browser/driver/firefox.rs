@@ -6,7 +6,9 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use super::input::Gesture;
 use super::rpc::{Rpc, Wire, command, text};
-use super::{Area, Context, Observed, Reply, Trouble, announcement, decode_png, failed_start};
+use super::{
+    Area, Context, Observed, Reply, Trouble, WORLD, announcement, decode_png, failed_start,
+};
 use crate::browser::Settings;
 use crate::browser::script::{self, MEMORY};
 use crate::config::Device;
@@ -91,13 +93,13 @@ impl Firefox {
         }
     }
 
-    /// The frame or the page that commands are for.
-    fn place(&self) -> &str {
-        self.rpc.observed.frame.as_ref().unwrap_or(&self.rpc.observed.page)
+    /// Where our scripts run.
+    fn world(&self) -> Value {
+        json!({"context": self.rpc.observed.place(), "sandbox": WORLD})
     }
 
     async fn call(&mut self, method: &str, mut params: Value) -> Reply<Value> {
-        params["context"] = self.place().into();
+        params["context"] = self.rpc.observed.place().into();
         self.rpc.call(command(method, params)).await
     }
 
@@ -163,7 +165,8 @@ impl Firefox {
 
     /// The value of an expression, in the protocol's own form.
     async fn evaluate(&mut self, expression: &str) -> Reply<Value> {
-        let params = json!({"expression": expression, "target": {"context": self.place()}, "awaitPromise": true});
+        let params =
+            json!({"expression": expression, "target": self.world(), "awaitPromise": true});
         let mut reply = self.rpc.call(command("script.evaluate", params)).await?;
         match reply["exceptionDetails"]["text"].as_str() {
             Some(why) => Err(Trouble::Refused(why.into())),
@@ -221,7 +224,7 @@ impl Firefox {
             );
         }
         let keep = format!("(...found) => void ({MEMORY}.withRole = [...new Set(found)])");
-        let params = json!({"functionDeclaration": keep, "arguments": found, "target": {"context": self.place()}, "awaitPromise": false});
+        let params = json!({"functionDeclaration": keep, "arguments": found, "target": self.world(), "awaitPromise": false});
         self.rpc.call(command("script.callFunction", params)).await.map(drop)
     }
 

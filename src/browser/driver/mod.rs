@@ -24,6 +24,9 @@ use crate::text;
 use std::path::{Path, PathBuf};
 
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(90);
+/// The name of the world that our scripts run in. It shares the page's document, but has built-ins
+/// of its own, which the page cannot replace. WebKit's driver offers none.
+const WORLD: &str = "nvst";
 
 /// Why a command did not work.
 #[derive(Clone, Debug)]
@@ -150,9 +153,9 @@ impl Browser {
         Ok(())
     }
 
-    pub async fn leave_frame(&mut self) -> Reply<()> {
+    pub async fn leave_frames(&mut self) -> Reply<()> {
         match (self.observed().frame.take(), self) {
-            (Some(_), Self::Webkit(webkit)) => webkit.leave_frame().await,
+            (Some(_), Self::Webkit(webkit)) => webkit.leave_frames().await,
             _ => Ok(()),
         }
     }

@@ -22,11 +22,13 @@ pub struct Observed {
     /// The HTTP status of the last document that came.
     pub status: Option<u64>,
     pub dismisses_next_dialog: bool,
+    /// What the wait that is under way last found wanting.
+    pub waits_because: Option<String>,
     /// The browser's names for the pages that we have been on, the first page first.
     pub(super) visited: Vec<String>,
     /// In Chromium, the page that each of our sessions is attached to.
     pub(super) sessions: HashMap<String, String>,
-    /// In Chromium, each frame's context for scripts.
+    /// In Chromium, each frame's context for our scripts.
     pub(super) contexts: HashMap<String, serde_json::Value>,
     /// Requests in flight, by the browser's id for them.
     pending: HashMap<String, FailedRequest>,
@@ -71,6 +73,11 @@ impl Observed {
         }
         (self.page, self.frame, self.status) = (page.into(), None, None);
         self.pending.clear();
+    }
+
+    /// The frame or the page that commands are for.
+    pub(super) fn place(&self) -> &str {
+        self.frame.as_ref().unwrap_or(&self.page)
     }
 
     /// Whether the page is a pop-up, which may close itself.

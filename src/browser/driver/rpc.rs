@@ -48,8 +48,8 @@ impl Rpc {
     }
 
     pub async fn call(&mut self, command: Value) -> Reply<Value> {
-        let needs_document =
-            crate::text::pattern!(r"^(script|Runtime|Input)\.").is_match(text(&command["method"]));
+        let needs_document = crate::text::pattern!(r"^(script\.|Runtime\.|Input\.|Page\.create)")
+            .is_match(text(&command["method"]));
         self.post(command).await?;
         let id = self.last_id;
         while !self.observed.crashed {

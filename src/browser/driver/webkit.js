@@ -1,3 +1,13 @@
+// What the other browsers' protocols do for us. In WebKit our scripts share their names with the page.
+
+// A component of the page's own may be called Text or Element.
+const Text = document.createTextNode("").constructor;
+const Element = Object.getPrototypeOf(HTMLElement);
+
+/** An answer and the record as one text, which no `toJSON` of the page can change.
+ * @param {string} answer @param {Entry[]} before */
+const withRecord = (answer, before) => `${answer}\x01${[...before, ...takeRecord()].map((entry) => entry.join("\0")).join("\x01")}`;
+
 /**
  * WebDriver has no events, so the page keeps its own record. This starts one if need be, and
  * hands over what is in it.

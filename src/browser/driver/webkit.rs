@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::process::{self, Service, Spec, Stream, Worker};
 use crate::text::{collapse, pattern};
 
-const RECORDER: &str = include_str!("webkit.js");
+const HELPERS: &str = include_str!("webkit.js");
 
 /// A second click at the same place within this time would count as a double click.
 const DOUBLE_CLICK: Duration = Duration::from_millis(600);
@@ -88,8 +88,18 @@ impl Webkit {
         self.ask("execute/sync", Some(json!({"script": script, "args": args}))).await
     }
 
+    /// The driver's names for the elements that `expression` lists.
+    async fn elements(&self, expression: &str) -> Reply<Vec<Value>> {
+        // A list would be changed by a page that defines `Array.prototype.toJSON`.
+        let script = format!("{HELPERS}\n{}return {{ ...{expression} }};", script::finders());
+        match self.execute(&script, json!([])).await? {
+            Value::Object(elements) => Ok(elements.into_values().collect()),
+            _ => Err(garbled()),
+        }
+    }
+
     async fn picked(&self) -> Reply<Value> {
-        self.execute(&format!("return {MEMORY}.picked"), json!([])).await
+        self.elements("[memory.picked]").await?.pop().ok_or_else(garbled)
     }
 
     pub async fn open(&mut self, Context { device, trusts_any_certificate }: Context) -> Reply<()> {
@@ -132,7 +142,7 @@ impl Webkit {
         self.ask("frame", Some(json!({"id": self.picked().await?}))).await.map(|_| String::new())
     }
 
-    pub async fn leave_frame(&mut self) -> Reply<()> {
+    pub async fn leave_frames(&mut self) -> Reply<()> {
         self.ask("frame", Some(json!({"id": null}))).await.map(drop)
     }
 
@@ -145,10 +155,9 @@ impl Webkit {
         let as_read = |name: &str| {
             collapse(&name.replace(['\u{ad}', '\u{200b}', '\u{2060}'], "")).to_lowercase()
         };
-        let candidates =
-            self.execute(&(script::finders() + "return mayHaveRole();"), json!([])).await?;
         let mut found = Vec::new();
-        for element in candidates.as_array().into_iter().flatten() {
+        let candidates = format!("shortlist({}, {})", json!(role), json!(name));
+        for element in self.elements(&candidates).await? {
             let about = async |what: &str| {
                 self.ask(&format!("element/{}/{what}", text(&element[ELEMENT])), None).await
             };
@@ -186,13 +195,13 @@ impl Webkit {
 
     pub async fn eval(&mut self, expression: &str) -> Reply<Value> {
         let dismisses = self.observed.dismisses_next_dialog;
-        // The record is sent as text, since a page's `toJSON` could change a list.
         let script = format!(
-            "{RECORDER}\nconst before = takeRecord({dismisses});\n\
-return ({expression}).then((answer) => ({{answer, record: [...before, ...takeRecord()].map((entry) => entry.join('\\0')).join('\\x01')}}));"
+            "{HELPERS}\nconst before = takeRecord({dismisses});\n\
+             return ({expression}).then((answer) => withRecord(answer, before));"
         );
-        let mut reply = self.execute(&script, json!([])).await?;
-        for entry in text(&reply["record"]).split('\x01') {
+        let reply = self.execute(&script, json!([])).await?;
+        let (answer, record) = text(&reply).split_once('\x01').ok_or_else(garbled)?;
+        for entry in record.split('\x01') {
             match Vec::from_iter(entry.split('\0'))[..] {
                 ["dialog", message] => {
                     self.observed.dialog(message);
@@ -205,7 +214,7 @@ return ({expression}).then((answer) => ({{answer, record: [...before, ...takeRec
                 _ => {}
             }
         }
-        Ok(reply.get_mut("answer").map(Value::take).unwrap_or_default())
+        Ok(answer.into())
     }
 
     pub async fn perform(&mut self, gesture: &Gesture<'_>) -> Reply<()> {
@@ -238,6 +247,10 @@ return ({expression}).then((answer) => ({{answer, record: [...before, ...takeRec
     pub fn observed(&mut self) -> &mut Observed {
         &mut self.observed
     }
+}
+
+fn garbled() -> Trouble {
+    Trouble::Refused("the page has replaced a built-in that WebKit's driver needs".into())
 }
 
 async fn virtual_screen(dir: &Path, device: Device) -> Result<(Service, String)> {

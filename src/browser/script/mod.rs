@@ -16,6 +16,8 @@ pub enum Op {
     Load,
     Verdict,
     Frame,
+    /// Does nothing but go to the frame that calls are for.
+    Enter,
     Prepare,
     Assert,
     Steady,
@@ -44,6 +46,7 @@ pub fn expression(op: Op, call: &Value) -> String {
         Op::Load => ("load", &[]),
         Op::Verdict => ("verdict", &[]),
         Op::Frame => ("pickFrame", &[find, words, reach]),
+        Op::Enter => ("() => ({ done: true })", &[]),
         Op::Prepare => ("prepare", &[find, words, reach, compact!("act.js")]),
         Op::Assert => ("assertClaim", &[find, words, compact!("examine.js")]),
         Op::Steady => ("steady", &[find, words, compact!("steady.js")]),
@@ -56,6 +59,7 @@ pub fn expression(op: Op, call: &Value) -> String {
 
 /// Statements that a driver can follow with its own, to use what finds elements.
 pub fn finders() -> String {
-    ["const call = {};\n", compact!("basics.js"), compact!("find.js"), compact!("words.js")]
-        .concat()
+    let files =
+        [compact!("basics.js"), compact!("find.js"), compact!("words.js"), compact!("roles.js")];
+    format!("const call = {{}};\n{}", files.concat())
 }

@@ -95,8 +95,8 @@ function pickFrame() {
   if (others.length || !element.matches("iframe, frame")) return { fail: "`frame` must match exactly one <iframe>" };
   memory.picked = element;
   element.setAttribute("loading", "eager");
-  if (!isVisible(element)) return { done: { isHidden: true } };
-  if (!call.at) return { done: { hasSource: element.matches("[srcdoc], [src]:not([src=''], [src^='about:'], [src^='javascript:'])") } };
+  const hasSource = element.matches("[srcdoc], [src]:not([src=''], [src^='about:'], [src^='javascript:'])");
+  if (!call.at || !isVisible(element)) return { done: { hasSource, isHidden: !isVisible(element) } };
   const pointInPage = () => {
     const [box, style] = [element.getBoundingClientRect(), getComputedStyle(element)];
     const [x, y] = call.at ?? [];

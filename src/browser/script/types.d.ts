@@ -34,6 +34,24 @@ type Answer = { done?: unknown; wait?: string; fail?: string };
 /** What outlasts a call. The driver reads `picked`, and writes `withRole`. */
 type Memory = { leaving?: boolean; verdict?: () => boolean; picked?: Element; withRole?: Element[] };
 
+/** The name of a value's type, and its content. */
+type Packed = [kind: string, content: any];
+
+type Database = {
+  name: string;
+  version: number;
+  tables: {
+    name: string;
+    options: IDBObjectStoreParameters;
+    indexes: (IDBIndexParameters & { name: string; keyPath: string | string[] })[];
+    /** Each is a packed key and value, as JSON. */
+    records: string[];
+  }[];
+};
+
+/** `items` has the names and values of `localStorage`, and then those of `sessionStorage`. */
+type Saved = { items: (string | null)[][][]; databases: Database[] };
+
 declare const call: {
   op: string;
   target: Target;
@@ -43,6 +61,7 @@ declare const call: {
   claim: Claim;
   not: boolean;
   masks: string[];
+  storage: Saved | null;
   /** A point in the frame that `target` names. */
   at?: number[];
   patience?: number;

@@ -69,16 +69,3 @@ function findByRole(role, name) {
 }
 
 const mayHaveRole = () => query("[role], [contenteditable], body :not(div, span, script, style, br, svg *)").filter(isExposed);
-
-/** The ways in which the page writes a name, with its no-break spaces and soft hyphens. @param {string} name */
-function spellingsOf(name) {
-  const texts = query("*").flatMap((element) => [
-    element.childElementCount > 3 ? null : element.textContent,
-    ...["aria-label", "value", "alt", "title", "placeholder"].map((attribute) => element.getAttribute(attribute)),
-  ]);
-  const alike = texts.filter((text) => text && text.length < name.length + 500 && isSameName(text, name));
-  const written = [name, ...alike.map((text) => String(text).replace(/[ \t\r\n]+/g, " ").replace(/^ | $/g, ""))];
-  /** @param {string} text */
-  const transformed = (text) => [text, text.toUpperCase(), text.toLowerCase(), text.replace(/(^|\s)\S/g, (start) => start.toUpperCase())];
-  return [...new Set(written.flatMap(transformed))];
-}

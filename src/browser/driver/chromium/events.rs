@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::browser::driver::Observed;
 use crate::browser::driver::rpc::text;
+use crate::browser::driver::{Observed, WORLD};
 
 fn describe(object: &Value) -> String {
     let properties =
@@ -39,15 +39,20 @@ pub fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
     } else {
         &event["sessionId"]
     };
-    let is_current = *observed.sessions.get(text(session))? == observed.page;
+    let page = observed.sessions.get(text(session))?;
+    let is_current = *page == observed.page;
     let id = text(&params["requestId"]);
     match method {
-        "Runtime.executionContextCreated" if params["context"]["auxData"]["isDefault"] == true => {
+        "Runtime.executionContextCreated" if params["context"]["name"] == WORLD => {
             let context = &params["context"];
             observed
                 .contexts
                 .insert(text(&context["auxData"]["frameId"]).into(), context["uniqueId"].clone());
         }
+        "Runtime.executionContextDestroyed" => {
+            observed.contexts.retain(|_, context| *context != params["executionContextUniqueId"])
+        }
+        "Runtime.executionContextsCleared" => drop(observed.contexts.remove(page)),
         "Page.javascriptDialogOpening" => {
             let answer = json!({"accept": observed.dialog(text(&params["message"])), "promptText": text(&params["defaultPrompt"])});
             return Some(

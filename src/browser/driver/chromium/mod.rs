@@ -10,7 +10,7 @@ use tokio::io::BufReader;
 
 use super::input::Gesture;
 use super::rpc::{Rpc, Wire, command, text};
-use super::{Area, Context, Observed, Reply, Trouble, decode_png, failed_start};
+use super::{Area, Context, Observed, Reply, Trouble, WORLD, decode_png, failed_start};
 use crate::browser::Settings;
 use crate::browser::script::MEMORY;
 use crate::config::Device;
@@ -186,14 +186,24 @@ impl Chromium {
         }
     }
 
-    async fn evaluate(&mut self, expression: &str, by_value: bool) -> Reply<Value> {
-        let mut params =
-            json!({"expression": expression, "awaitPromise": true, "returnByValue": by_value});
-        if let Some(frame) = &self.rpc.observed.frame {
-            let context = self.rpc.observed.contexts.get(frame).cloned();
-            params["uniqueContextId"] =
-                context.ok_or_else(|| Trouble::Refused("the frame is still loading".into()))?;
+    /// Our context for scripts in the page or frame that we are in. Each document needs a new one.
+    async fn world(&mut self) -> Reply<Value> {
+        let frame = self.rpc.observed.place().to_owned();
+        if !self.rpc.observed.contexts.contains_key(&frame) {
+            self.call("Page.createIsolatedWorld", json!({"frameId": frame, "worldName": WORLD}))
+                .await?;
         }
+        let context = self.rpc.observed.contexts.get(&frame).cloned();
+        context.ok_or_else(|| Trouble::Refused("the page is navigating".into()))
+    }
+
+    async fn evaluate(&mut self, expression: &str, by_value: bool) -> Reply<Value> {
+        let params = json!({
+            "expression": expression,
+            "uniqueContextId": self.world().await?,
+            "awaitPromise": true,
+            "returnByValue": by_value,
+        });
         let mut reply = self.call("Runtime.evaluate", params).await?;
         match &reply["exceptionDetails"] {
             Value::Null => Ok(reply["result"][if by_value { "value" } else { "objectId" }].take()),
@@ -220,12 +230,14 @@ impl Chromium {
             .map(drop)
     }
 
-    /// The page's script asks each element. Without this, each answer would build the whole tree.
+    /// The page's script asks each element. Chromium would build the whole tree anew for each
+    /// answer, unless we hold the tree of that document by asking for its root.
     pub async fn find_by_role(&mut self, _role: &str, _name: Option<&str>) -> Reply<()> {
-        if std::mem::replace(&mut self.knows_roles, true) {
-            return Ok(());
+        if !std::mem::replace(&mut self.knows_roles, true) {
+            self.rpc.post(self.for_page("Accessibility.enable", json!({}))).await?;
         }
-        self.rpc.post(self.for_page("Accessibility.enable", json!({}))).await
+        let frame = json!({"frameId": self.rpc.observed.place()});
+        self.rpc.post(self.for_page("Accessibility.getRootAXNode", frame)).await
     }
 
     pub async fn cookies(&mut self) -> Reply<Value> {
