@@ -60,7 +60,7 @@ pub async fn execute(project: &Project, inputs: Inputs, mut options: Options) ->
     if let Some((agent, prompts)) = &mut agent {
         agent.locate()?;
         if tests.iter().any(|test| checks.known(inputs.plan.case(test)).is_none()) {
-            prompts.add_hints(project, &inputs.plan, &checks.saved).await;
+            prompts.add_hints(project, &inputs.plan, &checks.saved, &job.outputs.paths()).await;
         }
     }
 
@@ -154,12 +154,12 @@ impl<'a> Job<'a> {
         if narrow.changed {
             let mut git =
                 Git::require(root, "--changed compares the specs with a commit.")?.opened().await?;
-            let base = Base::find(&mut git, None, &[]).await?;
+            let base = Base::find(&mut git, root, &self.outputs.paths()).await?;
             let changed: HashSet<_> =
                 base.changed_files(&mut git).await?.iter().map(|path| root.join(path)).collect();
             console::say(format_args!(
                 "Taking the specs that differ from {}",
-                text::safe(&base.label)
+                text::safe(&base.label())
             ));
             // Stdin, and a file outside the project, are in no commit.
             let differs = |path: &PathBuf| changed.contains(path) || !path.starts_with(root);
@@ -228,7 +228,9 @@ impl<'a> Job<'a> {
         if self.options.prune_checks && !run.is_stopped() {
             console::say(format_args!("Removed {}.", text::count(saved.prune()?, "unused check")));
         }
-        run.set_changed_checks(signals::or_interrupted(saved.changed()).await.unwrap_or_default());
+        run.set_changed_checks(
+            signals::or_interrupted(saved.changed(&self.outputs.paths())).await.unwrap_or_default(),
+        );
         Ok(())
     }
 

@@ -69,9 +69,16 @@ impl Prompts {
     }
 
     /// Adds what saves the agent from exploring the project anew for each test.
-    pub async fn add_hints(&mut self, project: &Project, plan: &Plan, saved: &SavedChecks<'_>) {
+    /// `reports` are the files that the run writes.
+    pub async fn add_hints(
+        &mut self,
+        project: &Project,
+        plan: &Plan,
+        saved: &SavedChecks<'_>,
+        reports: &[PathBuf],
+    ) {
         let commands = Projects::top_only(&project.root).commands(Task::Test);
-        let changes = Base::with_changes(&project.root)
+        let changes = Base::with_changes(&project.root, reports)
             .await
             .filter(|(base, _)| base.kind != BaseKind::Unknown);
         let changed =

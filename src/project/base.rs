@@ -3,26 +3,32 @@
 
 use std::path::{Path, PathBuf};
 
-use super::edits;
 use super::git::{self, Git};
+use super::{ProfileFile, edits};
 use crate::error::Result;
 use crate::model::Revision;
 
 /// The usual names of the default branch, after the one that `origin` names.
 const DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "develop", "trunk"];
 
-const MERGE_BASE: &str = "the merge base with ";
-const EMPTY_TREE: &str = "the empty tree";
-
 #[derive(Clone)]
 pub struct Base {
     /// A commit, or the empty tree.
     pub revision: Revision,
-    /// How it was chosen.
-    pub label: String,
+    pub origin: BaseOrigin,
     pub kind: BaseKind,
     /// Neither a default branch nor an upstream was found, so earlier commits may be work too.
     pub is_a_guess: bool,
+}
+
+/// How a base was chosen.
+#[derive(Clone, PartialEq, Eq)]
+pub enum BaseOrigin {
+    /// HEAD parted there from the branch or commit of this name.
+    MergeBase(String),
+    Head,
+    Parent,
+    EmptyTree,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,16 +44,20 @@ pub enum BaseKind {
 impl Base {
     /// The merge base with the `named` branch or commit.
     pub async fn named(git: &mut Git, name: &str) -> Result<Self> {
-        Ok(Self::new(git.merge_base(name).await?, format!("{MERGE_BASE}{name}"), BaseKind::Work))
+        Ok(Self::new(
+            git.merge_base(name).await?,
+            BaseOrigin::MergeBase(name.into()),
+            BaseKind::Work,
+        ))
     }
 
-    /// The first base that applies. `default` names the default branch, if the user has.
+    /// The first base that applies to the project at `root`.
     /// `ours` are files and folders that nvst writes. They must not move the base of the next run.
-    pub async fn find(git: &mut Git, default: Option<&str>, ours: &[PathBuf]) -> Result<Self> {
+    pub async fn find(git: &mut Git, root: &Path, ours: &[PathBuf]) -> Result<Self> {
         let Some(head) = git.commit("HEAD").await? else {
             return Self::empty(git, BaseKind::Work).await;
         };
-        let branch = default_branch(git, default).await?;
+        let branch = default_branch(git, root).await?;
         let mut forks = Vec::new();
         if let Some(branch) = &branch {
             forks = git.forks(branch).await?;
@@ -58,37 +68,41 @@ impl Base {
         // On the default branch, its local tip is HEAD, and says nothing of what is unpushed.
         forks.retain(|(_, fork)| *fork != head && !on_remote);
         if let Some((name, fork)) = git.newest(forks).await? {
-            return Ok(Self::new(fork, format!("{MERGE_BASE}{name}"), BaseKind::Work));
+            return Ok(Self::new(fork, BaseOrigin::MergeBase(name), BaseKind::Work));
         }
         let upstream = git.line(&["merge-base", "@{upstream}", "HEAD"]).await?.map(Revision);
         let is_pushed = on_remote || upstream.as_ref() == Some(&head);
         if !is_related && git.is_shallow().await? {
             return Self::empty(git, BaseKind::Unknown).await;
         } else if let Some(fork) = upstream.filter(|_| !is_pushed) {
-            return Ok(Self::new(fork, format!("{MERGE_BASE}the upstream"), BaseKind::Work));
+            return Ok(Self::new(
+                fork,
+                BaseOrigin::MergeBase("the upstream".into()),
+                BaseKind::Work,
+            ));
         }
         let (has_edits, has_new_files) = uncommitted(git, ours).await?;
         let parent = git.commit("HEAD~1").await?;
         let lacks_parent = parent.is_none() && git.is_shallow().await?;
         let is_a_guess = branch.is_none() && !is_pushed && parent.is_some();
         let base = match parent {
-            _ if has_edits => Ok(Self::new(head, "HEAD", BaseKind::Work)),
+            _ if has_edits => Ok(Self::new(head, BaseOrigin::Head, BaseKind::Work)),
             _ if lacks_parent => Self::empty(git, BaseKind::Unknown).await,
             // With nothing pushed to go by, a stray note must not hide the last commit.
             Some(parent) if has_new_files && !is_pushed => {
-                Ok(Self::new(parent, "HEAD~1", BaseKind::Work))
+                Ok(Self::new(parent, BaseOrigin::Parent, BaseKind::Work))
             }
-            _ if has_new_files => Ok(Self::new(head, "HEAD", BaseKind::Work)),
-            Some(parent) => Ok(Self::new(parent, "HEAD~1", BaseKind::LastCommit)),
+            _ if has_new_files => Ok(Self::new(head, BaseOrigin::Head, BaseKind::Work)),
+            Some(parent) => Ok(Self::new(parent, BaseOrigin::Parent, BaseKind::LastCommit)),
             None => Self::empty(git, BaseKind::LastCommit).await,
         };
         Ok(Self { is_a_guess, ..base? })
     }
 
     /// The base of the project at `root`, and the files that differ from it, if git can tell.
-    pub async fn with_changes(root: &Path) -> Option<(Self, Vec<PathBuf>)> {
+    pub async fn with_changes(root: &Path, ours: &[PathBuf]) -> Option<(Self, Vec<PathBuf>)> {
         let mut git = Git::at(root)?;
-        let base = Self::find(&mut git, None, &[]).await.ok()?;
+        let base = Self::find(&mut git, root, ours).await.ok()?;
         let changed = base.changed_files(&mut git).await.ok()?;
         Some((base, changed))
     }
@@ -104,21 +118,38 @@ impl Base {
 
     /// Whether it is no commit at all, so that every file is new.
     pub fn is_empty(&self) -> bool {
-        self.label == EMPTY_TREE
+        self.origin == BaseOrigin::EmptyTree
     }
 
     /// The branch or commit that it was taken from.
     pub fn name(&self) -> &str {
-        self.label.trim_start_matches(MERGE_BASE)
+        match &self.origin {
+            BaseOrigin::MergeBase(name) => name,
+            BaseOrigin::Head => "HEAD",
+            BaseOrigin::Parent => "HEAD~1",
+            BaseOrigin::EmptyTree => "the empty tree",
+        }
     }
 
-    fn new(revision: Revision, label: impl Into<String>, kind: BaseKind) -> Self {
-        Self { revision, label: label.into(), kind, is_a_guess: false }
+    /// How it was chosen, for messages.
+    pub fn label(&self) -> String {
+        match &self.origin {
+            BaseOrigin::MergeBase(name) => format!("the merge base with {name}"),
+            _ => self.name().into(),
+        }
+    }
+
+    fn new(revision: Revision, origin: BaseOrigin, kind: BaseKind) -> Self {
+        Self { revision, origin, kind, is_a_guess: false }
     }
 
     async fn empty(git: &mut Git, kind: BaseKind) -> Result<Self> {
         let hash = git.must(&["hash-object", "-t", "tree", "/dev/null"]).await?;
-        Ok(Self::new(Revision(String::from_utf8_lossy(&hash).trim().into()), EMPTY_TREE, kind))
+        Ok(Self::new(
+            Revision(String::from_utf8_lossy(&hash).trim().into()),
+            BaseOrigin::EmptyTree,
+            kind,
+        ))
     }
 }
 
@@ -145,9 +176,12 @@ async fn uncommitted(git: &mut Git, ours: &[PathBuf]) -> Result<(bool, bool)> {
     Ok((false, !untracked.iter().all(is_ours)))
 }
 
-async fn default_branch(git: &mut Git, named: Option<&str>) -> Result<Option<String>> {
-    if named.is_some() {
-        return Ok(named.map(Into::into));
+async fn default_branch(git: &mut Git, root: &Path) -> Result<Option<String>> {
+    // A `project.json` that cannot be read may be another tool's.
+    if let Ok(profile) = ProfileFile::open(root)
+        && let Some(named) = profile.default_branch()?
+    {
+        return Ok(Some(named));
     }
     let places = |name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")];
     let refs = DEFAULT_BRANCHES.into_iter().flat_map(places);

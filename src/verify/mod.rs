@@ -53,8 +53,8 @@ pub async fn verify(project: &Project, options: &mut Options) -> Result<Exit> {
 }
 
 async fn changes(context: &Context<'_>) -> Result<ChangeSet> {
-    let (options, default_branch) = (context.options, context.profile.default_branch.as_deref());
-    changed::find(&context.scope(), &options.files, options.base.as_deref(), default_branch).await
+    let options = context.options;
+    changed::find(&context.scope(), &options.files, options.base.as_deref()).await
 }
 
 async fn once(project: &Project, options: &Options) -> Result<Next> {

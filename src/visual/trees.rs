@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::model::Commits;
-use crate::project::{Base, BaseKind, Git, Project};
+use crate::project::{Base, BaseKind, BaseOrigin, Git, Project};
 use crate::text;
 
 pub struct Trees {
     pub commits: Commits,
-
     /// Whole paths: committed, uncommitted and untracked, anywhere in the repository.
     pub changed: Vec<PathBuf>,
     /// Commit subjects and sizes, for the agent.
@@ -28,11 +27,11 @@ impl Trees {
         let current = git.commit("HEAD").await?.unwrap_or_default();
         let mut found = match base_branch {
             Some(name) => Base::named(&mut git, name).await?,
-            None => Base::find(&mut git, None, ours).await?,
+            None => Base::find(&mut git, &project.root, ours).await?,
         };
         if found.kind == BaseKind::LastCommit {
             // There is no work in sight, and so nothing to compare.
-            (found.revision, found.label) = (current.clone(), "HEAD".into());
+            (found.revision, found.origin) = (current.clone(), BaseOrigin::Head);
         } else if found.is_empty() {
             // An empty tree cannot be served. This fails, and says what to fetch.
             found = Base::named(&mut git, "main").await?;

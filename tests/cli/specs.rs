@@ -193,6 +193,23 @@ fn changed_takes_only_the_specs_that_differ_from_the_base() {
 }
 
 #[test]
+fn changed_goes_by_the_named_default_branch_and_not_by_its_own_report() {
+    let project = project();
+    project.write("docs/project.json", r#"{"git": {"defaultBranch": "live"}}"#);
+    let project = project.committed();
+    let count = |flags: &str| pluck(&listed(&project, flags), "id").as_array().unwrap().len();
+    project.sh("git branch live");
+    project.write(KIRO, project.read(KIRO) + "3. THE Till SHALL ring\n");
+    project.sh("git commit -qam ring && git commit -qm more --allow-empty");
+    assert_eq!(count("--changed"), 3);
+
+    project.write(KIRO, project.read(KIRO) + "4. THE Till SHALL shut\n");
+    project.sh("git commit -qam shut && git update-ref refs/remotes/origin/live HEAD");
+    project.write("report.xml", "");
+    assert_eq!(count("--changed --report junit=report.xml"), 4);
+}
+
+#[test]
 fn a_criterion_is_never_run_as_a_command_or_lost_in_silence() {
     let project = Project::empty();
     let body = "## Test plan\n- [x] touch made\n- `touch made` <script>$(touch made)</script>";

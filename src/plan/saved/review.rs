@@ -1,6 +1,7 @@
 //! Finds the saved checks that differ from the base branch's, for a reviewer.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use super::{ChecksFile, SavedCheck, SavedChecks, script, script_path};
 use crate::error::Result;
@@ -11,14 +12,14 @@ use crate::project::{Base, BaseKind, Git};
 use crate::text;
 
 impl SavedChecks<'_> {
-    /// Nothing is listed where git cannot tell the base.
-    pub async fn changed(&self) -> Result<Vec<ChangedCheck>> {
+    /// Nothing is listed where git cannot tell the base. `reports` are the files that the run writes.
+    pub async fn changed(&self, reports: &[PathBuf]) -> Result<Vec<ChangedCheck>> {
         let shelves: Vec<_> =
             self.shelves.iter().filter(|(_, (_, entries))| !entries.by_test.is_empty()).collect();
         let Some(mut git) = Git::at(&self.project.root).filter(|_| !shelves.is_empty()) else {
             return Ok(Vec::new());
         };
-        let base = Base::find(&mut git, None, &[])
+        let base = Base::find(&mut git, &self.project.root, reports)
             .await
             .ok()
             .filter(|base| base.kind != BaseKind::Unknown);

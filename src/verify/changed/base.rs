@@ -6,16 +6,12 @@ use crate::project::{Base, Git, git};
 use crate::verify::gap::{Gap, GapKind};
 
 /// The change since the first base that applies.
-pub async fn choose(
-    scope: &Scope,
-    named: Option<&str>,
-    default: Option<&str>,
-) -> Result<ChangeSet> {
+pub async fn choose(scope: &Scope, named: Option<&str>) -> Result<ChangeSet> {
     let mut git =
         Git::require(&scope.root, "Name the changed files with --files.")?.opened().await?;
     let base = match named {
         Some(name) => Base::named(&mut git, name).await?,
-        None => Base::find(&mut git, default, &scope.never).await?,
+        None => Base::find(&mut git, &scope.root, &scope.never).await?,
     };
 
     let mut gaps = Vec::from_iter(base.is_a_guess.then(|| Gap {
@@ -29,7 +25,7 @@ pub async fn choose(
     let mut files = differences(scope, &base.revision).await?;
     // With no commit to compare with, it is not known which files the change adds.
     files.iter_mut().for_each(|file| file.is_new &= !base.is_empty());
-    Ok(ChangeSet { files, gaps, label: base.label, kind: base.kind, base: Some(base.revision) })
+    Ok(ChangeSet { files, gaps, label: base.label(), kind: base.kind, base: Some(base.revision) })
 }
 
 /// For a project in a subfolder, such as a workspace's member.

@@ -29,14 +29,9 @@ pub struct ChangeSet {
 }
 
 /// The `named` files if there are any, and otherwise what git says has changed.
-pub async fn find(
-    scope: &Scope,
-    named: &[PathBuf],
-    base: Option<&str>,
-    default_branch: Option<&str>,
-) -> Result<ChangeSet> {
+pub async fn find(scope: &Scope, named: &[PathBuf], base: Option<&str>) -> Result<ChangeSet> {
     if named.is_empty() {
-        return base::choose(scope, base, default_branch).await;
+        return base::choose(scope, base).await;
     }
     let files = named.iter().map(|path| named_file(&scope.root, path)).collect::<Result<_>>()?;
     Ok(ChangeSet {

@@ -14,12 +14,12 @@ use crate::engine::{Run, signals};
 use crate::error::{Error, Result};
 use crate::model::Attempt;
 use crate::process::Worker;
-use crate::project::{Camera, Change};
+use crate::project::{Camera, Change, ProfileFile};
 use crate::text::{self, pattern};
 use crate::verify::changed::{ChangeSet, classes};
 use crate::verify::context::Context;
 use crate::verify::needs::rules;
-use crate::verify::shared::{Queue, profile};
+use crate::verify::shared::Queue;
 
 pub const FIXER: &str = "fixer";
 const FIXER_SKILL: &str = include_str!("prompts/fixer.md");
@@ -125,7 +125,7 @@ pub async fn fix(
         classes::looks_like_test(path)
             || config.is_match(path)
             || *path == rules::PATH
-            || profile::PATHS.contains(&path.as_str())
+            || ProfileFile::PATHS.contains(&path.as_str())
     };
     if let suspect @ [_, ..] = &touched.iter().filter(needs_review).collect::<Vec<_>>()[..] {
         console::warn(format!(

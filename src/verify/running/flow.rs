@@ -18,13 +18,13 @@ use crate::files::read;
 use crate::model::{Kind, NotRunReason, Reason, Results, RunId, Test, TestId, TestIndex};
 use crate::project::detect::Projects;
 use crate::project::snapshot;
-use crate::project::{Camera, Guard, RunFolder, Store};
+use crate::project::{Camera, Guard, ProfileFile, RunFolder, Store};
 use crate::run::{self, Outputs};
 use crate::verify::changed::ChangeSet;
 use crate::verify::context::Context;
 use crate::verify::gap::Gap;
 use crate::verify::needs::{Activity, Needs, rules};
-use crate::verify::shared::{Queue, debt, profile, queue, shared_file};
+use crate::verify::shared::{Queue, debt, queue, shared_file};
 use crate::{console, text};
 
 const CRITICS_AT_ONCE: usize = 8;
@@ -54,7 +54,7 @@ pub async fn run(context: &Context<'_>, changes: ChangeSet, plan: Needs) -> Resu
     let (store, mut outputs) = (Store::of(project), Outputs::new(project, &options.reports));
     outputs.log_lines = !options.json && !options.hook;
     let inputs = [shared_file::STATE, debt::PATH, rules::PATH, "package.json"];
-    let inputs = inputs.iter().chain(&profile::PATHS).map(|path| context.root().join(path));
+    let inputs = inputs.iter().chain(&ProfileFile::PATHS).map(|path| context.root().join(path));
     let chosen_rules = options.rules.as_deref().map(crate::files::resolve);
     outputs.probe(&Vec::from_iter(inputs.chain([project.config_file()]).chain(chosen_rules)))?;
     let _lock = store.lock("verify", "nvst verify")?;

@@ -1,20 +1,17 @@
-//! `project.json`, of which only the fields that we use must be right.
+//! What `project.json` tells verify, with the defaults filled in.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::console;
 use crate::error::Result;
 use crate::files::{self, Document, read};
-use crate::project::Package;
+use crate::project::{Package, ProfileFile};
 use crate::text::Timeout;
 use crate::verify::needs::Activity;
-
-pub const PATHS: [&str; 2] = ["docs/project.json", "project.json"];
 
 pub struct Profile {
     pub stack: Value,
@@ -26,7 +23,6 @@ pub struct Profile {
     pub dev: Option<String>,
     pub conventions: String,
     pub auto_commit: bool,
-    pub default_branch: Option<String>,
     pub always_include: Vec<Activity>,
     pub never_skip: Vec<Activity>,
     pub quality_checks: bool,
@@ -49,29 +45,14 @@ pub struct SignIn {
     pub reset: Option<String>,
 }
 
-struct Fields(Document);
-
-impl Fields {
-    fn get<T: DeserializeOwned>(&self, pointer: &str) -> Result<Option<T>> {
-        let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
-        let value =
-            self.0.value.pointer(pointer).filter(|value| !value.is_null() && !is_blank(value));
-        value.map(T::deserialize).transpose().map_err(|why| {
-            self.0.error_at(pointer, why).hint("Mend this value, or remove its key.")
-        })
-    }
-
-    fn text(&self, pointers: &[&str]) -> Result<Option<String>> {
-        pointers.iter().map(|pointer| self.get(pointer)).find_map(Result::transpose).transpose()
-    }
-
-    fn sign_in(&self) -> Result<SignIn> {
-        let user = |key: &str| self.text(&[&format!("/authentication/testUser/{key}")]);
+impl SignIn {
+    fn read(fields: &ProfileFile) -> Result<Self> {
+        let user = |key: &str| fields.text(&[&format!("/authentication/testUser/{key}")]);
         let (email, variable) =
             (user("emailDefault")?, user("emailVar")?.unwrap_or_else(|| "TEST_EMAIL".into()));
         let is_fixed = user("mode")?.is_none_or(|mode| mode != "dynamic");
         let role = user("role")?.map(|role| format!(", with the role {role}")).unwrap_or_default();
-        Ok(SignIn {
+        Ok(Self {
             account: if is_fixed {
                 format!("the test user named by {variable}{role}")
             } else {
@@ -81,7 +62,7 @@ impl Fields {
                 .into_iter()
                 .chain((is_fixed && email.is_none()).then_some(variable))
                 .collect(),
-            reset: self.text(&[
+            reset: fields.text(&[
                 "/authentication/resetCommand",
                 "/commands/resetFixtures",
                 "/commands/seed",
@@ -92,18 +73,8 @@ impl Fields {
 
 impl Profile {
     pub fn load(root: &Path) -> Result<Self> {
-        let found = PATHS
-            .iter()
-            .map(|path| Document::optional(&root.join(path)))
-            .find_map(Result::transpose)
-            .transpose()?;
-        let fields = Fields(
-            found.unwrap_or_else(|| Document::derived(PATHS[0].as_ref(), serde_json::json!({}))),
-        );
+        let fields = ProfileFile::open(root)?;
         let value = &fields.0.value;
-        if !value.is_object() {
-            return Err(fields.0.error_at("", "it must be a JSON object"));
-        }
         if value.pointer("/testing/rigorProfile").is_some() {
             console::warn(format!("{}: testing.rigorProfile has no effect", fields.0.name));
         }
@@ -126,8 +97,6 @@ impl Profile {
                 .text(&["/context/conventions"])?
                 .unwrap_or_else(|| "docs/CONVENTIONS.md".into()),
             auto_commit: fields.get("/git/autoCommit")?.unwrap_or(true),
-            default_branch: fields
-                .text(&["/git/defaultBranch", "/git/agentWorkflow/defaultBranch"])?,
             always_include: fields.get("/testing/alwaysInclude")?.unwrap_or_default(),
             never_skip: fields.get("/testing/neverSkip")?.unwrap_or_default(),
             quality_checks: fields.get("/testing/qualityChecks")?.unwrap_or(false),
@@ -143,7 +112,7 @@ impl Profile {
                 .filter(|path| path.contains("playwright"))
                 .or(usual),
             sign_in: (fields.get("/capabilities/authentication")? == Some(true))
-                .then(|| fields.sign_in())
+                .then(|| SignIn::read(&fields))
                 .transpose()?,
             dev_port: fields.get("/devPort")?.or_else(|| registered_port(root)),
             health_check: fields.text(&["/devServer/healthCheck"])?.unwrap_or_else(|| "/".into()),

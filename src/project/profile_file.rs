@@ -1,0 +1,47 @@
+//! Finds `project.json`, of which only the fields that are asked for must be right.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::error::Result;
+use crate::files::Document;
+
+pub struct ProfileFile(pub Document);
+
+impl ProfileFile {
+    pub const PATHS: [&str; 2] = ["docs/project.json", "project.json"];
+
+    /// A project that has none gets an empty one.
+    pub fn open(root: &Path) -> Result<Self> {
+        let found = Self::PATHS
+            .iter()
+            .map(|path| Document::optional(&root.join(path)))
+            .find_map(Result::transpose)
+            .transpose()?;
+        let document =
+            found.unwrap_or_else(|| Document::derived(Self::PATHS[0].as_ref(), json!({})));
+        if !document.value.is_object() {
+            return Err(document.error_at("", "it must be a JSON object"));
+        }
+        Ok(Self(document))
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, pointer: &str) -> Result<Option<T>> {
+        let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+        let value =
+            self.0.value.pointer(pointer).filter(|value| !value.is_null() && !is_blank(value));
+        value.map(T::deserialize).transpose().map_err(|why| {
+            self.0.error_at(pointer, why).hint("Mend this value, or remove its key.")
+        })
+    }
+
+    pub fn text(&self, pointers: &[&str]) -> Result<Option<String>> {
+        pointers.iter().map(|pointer| self.get(pointer)).find_map(Result::transpose).transpose()
+    }
+
+    pub fn default_branch(&self) -> Result<Option<String>> {
+        self.text(&["/git/defaultBranch", "/git/agentWorkflow/defaultBranch"])
+    }
+}
