@@ -88,7 +88,7 @@ fn race(kind: &str, [field, button]: [[&str; 2]; 2]) {
     compare(
         &format!("50 browser tests with {kind} selectors, 2 at once"),
         dir.path(),
-        3,
+        7,
         &[0],
         &commands,
     );

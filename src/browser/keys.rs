@@ -26,10 +26,16 @@ pub const CASE: Keys = Keys {
     also_read: "steps",
     misplaced: "assertions frame",
 };
-pub const STEP: Keys =
-    Keys { read: &["assertions", "inputData"], also_read: "", misplaced: "expected not" };
-pub const ASSERTION: Keys =
-    Keys { read: &[], also_read: "", misplaced: "negate negated invert iframe" };
+pub const STEP: Keys = Keys {
+    read: &["assertions", "inputData", "frame"],
+    also_read: "",
+    misplaced: "expected not iframe modifiers",
+};
+pub const ASSERTION: Keys = Keys {
+    read: &["not", "frame", "attribute"],
+    also_read: "",
+    misplaced: "negate negated invert iframe",
+};
 
 /// Words that announce an assertion or a step, whatever they hold.
 const CLAIMS: &str = "expect expects expectation expectations assert asserts assertion check checks \

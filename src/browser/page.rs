@@ -97,8 +97,12 @@ impl<'a> Page<'a> {
         self.browser.leave_frames().await?;
         let mut fields = call.fields.clone();
         for frame in self.frames.clone() {
-            let waits = json!({"stays": fields["stays"], "leavesBlank": fields["leavesBlank"]});
-            let found = self.call_here(&Call::new(Op::Frame, Some(&frame), waits)).await?;
+            let terms = json!({
+                "stays": fields["stays"],
+                "leavesBlank": fields["leavesBlank"],
+                "needsScripts": self.browser.brand() == Brand::Webkit,
+            });
+            let found = self.call_here(&Call::new(Op::Frame, Some(&frame), terms)).await?;
             let is_hidden = found["done"]["isHidden"] == true;
             if found["done"].is_null() {
                 return Ok(found);

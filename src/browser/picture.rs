@@ -10,6 +10,7 @@ use super::page::{Call, Miss, Page};
 use super::script::Op;
 use super::suite::Target;
 use crate::config::Brand;
+use crate::image::{self, Patch};
 use crate::text::Timeout;
 
 pub struct Picture {
@@ -26,9 +27,18 @@ struct Rest {
     #[serde(rename = "box")]
     element: Option<[f64; 4]>,
     frames: usize,
+    scroll: [f64; 2],
+    unseen: Vec<FramePart>,
     /// A pane that scrolls in the page's place.
     pane: Option<String>,
     status: Option<u16>,
+}
+
+/// A part of a frame of another origin that is off the screen.
+#[derive(Deserialize)]
+struct FramePart {
+    frame: usize,
+    place: [f64; 4],
 }
 
 impl Page<'_> {
@@ -60,7 +70,7 @@ impl Page<'_> {
             }
             let area =
                 rest.element.map(Area::Element).or(rest.size.filter(|_| full_page).map(Area::Page));
-            let png = self.browser.screenshot(area.unwrap_or(Area::Viewport)).await?;
+            let png = self.shoot(area.unwrap_or(Area::Viewport), &rest, deadline).await?;
             if previous.as_ref() == Some(&png)
                 && (is_late || self.browser.observed().awaited().is_none())
             {
@@ -81,10 +91,43 @@ impl Page<'_> {
                 .filter(|status| *status >= 400)
                 .map(|status| format!("the page is a {status}")),
             rest.pane
-                .filter(|_| full_page && element.is_none())
+                .filter(|_| full_page || element.is_some())
                 .map(|pane| format!("{pane} scrolls, and only its visible part is pictured")),
         ];
         Ok(Picture { png, doubts: doubts.into_iter().flatten().collect() })
+    }
+
+    /// Chromium leaves a frame of another origin blank while it is off the screen, so such parts
+    /// are scrolled to, and pasted in.
+    async fn shoot(&mut self, area: Area, rest: &Rest, deadline: Instant) -> Result<Vec<u8>, Miss> {
+        let png = self.browser.screenshot(area).await?;
+        let Some([left, top, width, height]) =
+            area.place().filter(|_| self.browser.brand() == Brand::Chromium)
+        else {
+            return Ok(png);
+        };
+        let mut patches = Vec::new();
+        for FramePart { frame, place: [x, y, across, down] } in &rest.unseen {
+            let [x, y, right, bottom] = [
+                x.max(left),
+                y.max(top),
+                (x + across).min(left + width),
+                (y + down).min(top + height),
+            ];
+            if x < right && y < bottom {
+                let frame = Target::NthFrame(*frame);
+                self.until(Call::new(Op::Show, Some(&frame), json!({"at": [x, y]})), deadline)
+                    .await?;
+                let png =
+                    self.browser.screenshot(Area::Element([x, y, right - x, bottom - y])).await?;
+                patches.push(Patch { png, corner: [(x - left) / width, (y - top) / height] });
+            }
+        }
+        if patches.is_empty() {
+            return Ok(png);
+        }
+        self.until(Call::new(Op::Show, None, json!({"at": rest.scroll})), deadline).await?;
+        image::paste(&png, &patches).ok_or_else(|| Miss::Never("the picture is damaged".into()))
     }
 
     /// Brings each frame to rest, where it can be. The pictures show whether that was enough.

@@ -2,6 +2,7 @@
 
 mod align;
 mod decode;
+mod paste;
 mod picture;
 mod pixel;
 mod regions;
@@ -13,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::model::Difference;
 use align::Pair;
 use decode::Source;
+pub use paste::{Patch, paste};
 
 #[derive(Clone, Copy)]
 pub struct Options {

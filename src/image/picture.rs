@@ -186,7 +186,7 @@ impl Window {
     }
 }
 
-fn encoder<'a, W: Write>(
+pub(super) fn encoder<'a, W: Write>(
     out: W,
     width: usize,
     height: usize,

@@ -42,6 +42,18 @@ const PASSING: &[(&str, &str)] = &[
         "frames",
         "@@fill|label=Card|7 ; @@click|role=button[name=Pay] ; @@?text-content|#inner|Paid 7 ; @?text-content|#inner|Inside",
     ),
+    (
+        "shadow",
+        "navigation|/parts.html ; click|text=Order ; ?text-content|#log|slotted ; ?text-content|role=alert|Sold out ; hover|role=button[name=Order]",
+    ),
+    ("field-names", "navigation|/parts.html ; click|text=Book ; ?text-content|#log|booked"),
+    (
+        "plain-roles",
+        "navigation|/parts.html ; fill|role=spinbutton[name=Children]|2 ; fill|role=textbox[name=Secret]|a ; select|role=combobox[name=Room]|Single ; \
+         ?element-count|role=option|1 ; hover|role=row[name='Tea $13'] ; hover|role=cell[name=Tea]",
+    ),
+    ("modal", "navigation|/parts.html ; click|#ask ; ?text-content|role=button|Yes"),
+    ("scaled-frame", "navigation|/parts.html ; @click|text=Pay ; @?text-content|#inner|Paid"),
     ("dblclick", "dblclick|#twice ; ?text-content|#log|double"),
     ("two-clicks", "click|#twice ; click|#twice ; ?text-content|#log|single"),
     ("shift", "press|#email|Shift+1 ; ?attribute-value|#email|!"),
@@ -75,6 +87,12 @@ const FAILING: &[(&str, &str, &str)] = &[
     ("aria", "?visibility|aria:checkbox|false", "true"),
     ("placeholder", "?visibility|placeholder=search|false", "true"),
     ("testid", "fill|testid=sear|tea", "no element matches"),
+    ("slot", "navigation|/parts.html ; ?visibility|text=Order|false", "true"),
+    (
+        "refused-frame",
+        "navigation|/parts.html ; click|#refuse ; @?visibility|#nothing|false",
+        "load",
+    ),
     ("uncheck", "uncheck|#end", "not a tick box"),
     ("frames", "@@?visibility|#inner|false", "true"),
     (
@@ -109,12 +127,22 @@ const BEYOND_WEBKIT_PASSING: &[(&str, &str)] = &[
     ("status", "?status||200 ; navigation|/missing ; ?status||404 ; !?status||200"),
     ("bare-status", "navigation|/no-body ; ?status||404"),
     ("errors", "?no-page-errors ; click|#throw ; !?no-page-errors"),
-    ("download", "click|#get ; ?download||report.txt ; ?text-content|#log|-"),
+    (
+        "download",
+        "click|#get ; ?download||report.txt ; click|#get ; ?download||report.txt ; ?text-content|#log|-",
+    ),
 ];
 const BEYOND_WEBKIT_FAILING: &[(&str, &str, &str)] = &[
     ("status", "navigation|/missing ; ?status||200", "404"),
     ("errors", "click|#throw ; ?no-page-errors", "kaboom"),
     ("download", "click|#get ; ?download||other.txt", "report.txt"),
+    (
+        "worker",
+        "navigation|/parts.html ; click|#work ; !?no-page-errors ; ?no-page-errors",
+        "kaboom",
+    ),
+    ("cut-off", "navigation|/parts.html ; click|#cut-off ; ?download||report.txt", "(none)"),
+    ("missing", "navigation|/parts.html ; click|#missing ; ?download||report.txt", "(none)"),
 ];
 
 fn case(id: &str, script: &str) -> Value {
@@ -221,71 +249,6 @@ fn opens_a_server_on_ipv6(browser: &str) {
     project.shell(&format!("HOST=::1 $NVST {RUN} --browser {browser}")).exits(0);
 }
 
-/// The price fades in, so a picture of the animation's start would show no change.
-fn pictures_the_end_of_an_animation(browser: &str) {
-    let project = Project::empty().with_browsers();
-    let drawing = "<svg xmlns='http://www.w3.org/2000/svg' width='90' height='40'><text y='20' opacity='0'>$13\
-        <animate attributeName='opacity' to='1' begin='60s' dur='60s' fill='freeze'/></text></svg>";
-    project.write("price.html", drawing);
-    project.write("outer.html", "<iframe src=price.html></iframe>");
-    let steps = ["price.html", "outer.html", "index.html"].map(|page| {
-        [
-            json!({"action": "navigation", "selector": page}),
-            json!({"action": "checkpoint", "name": page}),
-        ]
-    });
-    project.write("index.html", "<iframe src=outer.html width=400 height=200></iframe>");
-    let suite = json!({"name": "s", "testCases": [{"id": "a", "steps": steps.concat()}]});
-    project.write("tests/visual/a.json", suite.to_string());
-    project.write(CONFIG, "[browser]\nstep-timeout = '15s'\ntimeout = '90s'");
-    let project = project.committed();
-    project.write("price.html", drawing.replace("$13", "$18"));
-    let flags = format!("--agent none --serve serve --browser {browser} --report json=$OUT/r.json");
-    project.shell(&format!("$NVST execute visual-tests {flags}")).exits(1);
-    let report: Value = serde_json::from_str(&project.out("r.json")).unwrap();
-    assert_eq!(
-        pluck(&report["results"][0]["checkpoints"], "status"),
-        json!(vec!["needs_review"; 3])
-    );
-}
-
-/// Both trees are served over one address, with animations of every kind.
-fn pictures_an_element(browser: &str) {
-    let project = Project::empty().with_browsers();
-    let spinner = "<svg width=60 height=60><rect x=15 y=15 width=30 height=30><animateTransform attributeName=transform \
-        type=rotate from='0 30 30' to='360 30 30' dur=1.37s repeatCount=indefinite /></rect></svg>";
-    let blinking = "R0lGODlhAQABAPAAAP8AAAAA/yH/C05FVFNDQVBFMi4wAwEAAAAh+QQAAwAAACwAAAAAAQABAAACAkQBACH5BAADAAAALAAAAAABAAEAAAICTAEAOw==";
-    project.write("inner.html", "<style>@keyframes a { to { rotate: 1turn } } p { animation: a 1s infinite }</style><p>Turn");
-    let page = format!(
-        "<!doctype html><div id=part>{spinner}<img width=20 src='data:image/gif;base64,{blinking}'><iframe src=inner.html></iframe>\
-         <p id=here></p></div><p>$13</p><script>here.textContent = location.href</script>"
-    );
-    project.write("index.html", &page);
-    let steps = json!([{"action": "checkpoint", "name": "part", "selector": "#part"}, {"action": "checkpoint", "name": "all"}]);
-    project.write(
-        "tests/visual/a.json",
-        json!({"name": "s", "testCases": [{"id": "a", "steps": steps}]}).to_string(),
-    );
-    project.write(CONFIG, "[browser]\nstep-timeout = '15s'\ntimeout = '90s'");
-    let project = project.committed();
-    project.write("index.html", page.replace("$13", "$18"));
-    let flags = format!(
-        "--agent none --serve serve --browser {browser} --device 800x600,640x480 --report json=$OUT/r.json"
-    );
-    project.shell(&format!("$NVST execute visual-tests {flags}")).exits(1);
-    let report: Value = serde_json::from_str(&project.out("r.json")).unwrap();
-    let checkpoints = &report["results"][0]["checkpoints"];
-    assert_eq!(
-        pluck(checkpoints, "name"),
-        json!(["part@640x480", "all@640x480", "part@800x600", "all@800x600"]),
-        "{report}"
-    );
-    assert_eq!(
-        pluck(checkpoints, "status"),
-        json!(["passed", "needs_review", "passed", "needs_review"])
-    );
-}
-
 /// The server has a certificate that nobody has signed.
 fn opens_a_self_signed_server(browser: &str) {
     let project =
@@ -298,28 +261,11 @@ fn opens_a_self_signed_server(browser: &str) {
         .exits(0);
 }
 
-macro_rules! in_each_browser {
-    ($($test:ident),+) => {$(
-        mod $test {
-            in_each_browser!(@ $test: chromium, firefox, webkit);
-        }
-    )+};
-    (@ $test:ident: $($browser:ident),+) => {$(
-        #[test]
-        #[ignore = "needs the browsers that .ci/install-tools installs"]
-        fn $browser() {
-            super::$test(stringify!($browser));
-        }
-    )+};
-}
-
 in_each_browser!(
     conforms,
     fails,
     signs_in_once,
     keeps_a_sign_in_from_indexeddb,
-    pictures_an_element,
-    pictures_the_end_of_an_animation,
     opens_a_self_signed_server,
     opens_a_server_on_ipv6
 );
@@ -341,6 +287,8 @@ fn what_would_be_ignored_or_cannot_be_done_is_refused_before_the_run() {
     for (pointer, key, value, said) in [
         ("/testCases/0/steps/0", "expect", json!("a title"), "would be ignored"),
         ("/testCases/0/steps/0", "afterwards", json!([claim]), "would be ignored"),
+        ("/testCases/0/steps/1", "fram", json!("iframe"), "Did you mean `frame`"),
+        ("/testCases/0/steps/1", "modifiers", json!(["Shift"]), "would be ignored"),
         ("/testCases/0", "checks", json!([]), "would be ignored"),
         ("", "teardownSteps", json!([{"action": "click", "selector": "a"}]), "would be ignored"),
         ("/testCases/0/steps/1", "selector", json!("role=buton"), "did you mean `button`"),

@@ -121,37 +121,25 @@ fn survives_a_killed_browser(browser: &str, program: &str) {
     project.assert_nothing_is_left();
 }
 
-macro_rules! in_each_browser {
-    ($($browser:ident: $program:literal),+) => {$(
-        mod $browser {
-            #[test]
-            #[ignore = "needs the browsers that .ci/install-tools installs"]
-            fn passes_the_conformance_suite() {
-                super::conforms(stringify!($browser), 1);
-            }
-
-            #[test]
-            #[ignore = "needs the browsers that .ci/install-tools installs"]
-            fn fails_with_evidence() {
-                super::fails_with_evidence(stringify!($browser));
-            }
-
-            #[test]
-            #[ignore = "needs the browsers that .ci/install-tools installs"]
-            fn survives_a_hung_page() {
-                super::survives_a_hung_page(stringify!($browser));
-            }
-
-            #[test]
-            #[ignore = "needs the browsers that .ci/install-tools installs"]
-            fn survives_being_killed() {
-                super::survives_a_killed_browser(stringify!($browser), $program);
-            }
-        }
-    )+};
+fn passes_the_conformance_suite(browser: &str) {
+    conforms(browser, 1);
 }
 
-in_each_browser!(chromium: "chromium-headless-shell", firefox: "firefox-esr", webkit: "WebKitWebDriver");
+fn survives_being_killed(browser: &str) {
+    let program = match browser {
+        "chromium" => "chromium-headless-shell",
+        "firefox" => "firefox-esr",
+        _ => "WebKitWebDriver",
+    };
+    survives_a_killed_browser(browser, program);
+}
+
+in_each_browser!(
+    passes_the_conformance_suite,
+    fails_with_evidence,
+    survives_a_hung_page,
+    survives_being_killed
+);
 
 #[test]
 #[ignore = "needs the browsers that .ci/install-tools installs"]

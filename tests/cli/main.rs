@@ -11,6 +11,7 @@ mod bad_input;
 mod batches;
 mod browser_features;
 mod browser_input;
+mod browser_pictures;
 mod browsers;
 mod budgets;
 mod compare;

@@ -193,13 +193,16 @@ impl Firefox {
     }
 
     pub async fn find_by_role(&mut self, role: &str, name: Option<&str>) -> Reply<()> {
+        let script =
+            |expression| format!("(() => {{ {} return {expression}; }})()", script::finders());
+        let places = format!("outermost(shortlist({}, {}))", json!(role), json!(name));
+        let places = references(&self.eval(&script(places)).await?);
         // Firefox compares names letter by letter.
-        let spellings = format!(
-            "(() => {{ {} return {}; }})()",
-            script::finders(),
-            name.map_or("[null]".into(), |name| format!("spellingsOf({})", json!(name)))
-        );
-        let (spellings, mut found) = (self.eval(&spellings).await?, Vec::new());
+        let spellings =
+            name.map_or("[null]".into(), |name| format!("spellingsOf({})", json!(name)));
+        let spellings =
+            if places.is_empty() { Value::Null } else { self.eval(&script(spellings)).await? };
+        let mut found = Vec::new();
         let roles = if role == "image" { &["img", "image"][..] } else { &[role] };
         for (role, name) in roles.iter().flat_map(|role| {
             spellings.as_array().into_iter().flatten().map(move |name| (role, &name["value"]))
@@ -212,16 +215,10 @@ impl Firefox {
             let nodes = self
                 .call(
                     "browsingContext.locateNodes",
-                    json!({"locator": {"type": "accessibility", "value": wanted}}),
+                    json!({"locator": {"type": "accessibility", "value": wanted}, "startNodes": places}),
                 )
                 .await?;
-            found.extend(
-                nodes["nodes"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .map(|node| json!({"sharedId": node["sharedId"]})),
-            );
+            found.extend(references(&nodes["nodes"]));
         }
         let keep = format!("(...found) => void ({MEMORY}.withRole = [...new Set(found)])");
         let params = json!({"functionDeclaration": keep, "arguments": found, "target": self.world(), "awaitPromise": false});
@@ -278,6 +275,12 @@ impl Firefox {
     }
 }
 
+/// The nodes of a reply, as a command takes them.
+fn references(nodes: &Value) -> Vec<Value> {
+    let nodes = nodes.as_array().into_iter().flatten();
+    nodes.map(|node| json!({"sharedId": node["sharedId"]})).collect()
+}
+
 /// A folder for the profile, if this Firefox is a snap, which cannot read the temporary folder.
 fn snap_profile(program: &Path) -> Option<tempfile::TempDir> {
     // Ubuntu's `/usr/bin/firefox` is a short script that starts the snap.
@@ -300,9 +303,12 @@ async fn connect(address: &str) -> Option<Rpc> {
     let mut rpc = Rpc::new(Wire::Socket(Box::new(socket)), observe);
     let wanted = json!({"alwaysMatch": {"unhandledPromptBehavior": {"default": "ignore", "beforeUnload": "accept"}}});
     rpc.call(command("session.new", json!({"capabilities": wanted}))).await.ok()?;
-    // An older Firefox does not know this event, so its answer is not awaited.
-    let downloads = json!({"events": ["browsingContext.downloadWillBegin"]});
-    rpc.post(command("session.subscribe", downloads)).await.ok()?;
+    // An older Firefox tells only of a download's start, or of neither.
+    for event in ["browsingContext.downloadEnd", "browsingContext.downloadWillBegin"] {
+        if rpc.call(command("session.subscribe", json!({"events": [event]}))).await.is_ok() {
+            break;
+        }
+    }
     Some(rpc)
 }
 
@@ -331,6 +337,12 @@ fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
                 .iter()
                 .flatten()
                 .any(|ours| params["context"] == ***ours)
+        }
+        "browsingContext.downloadEnd" if params["status"] == "complete" => {
+            let file = Path::new(text(&params["filepath"]));
+            observed.download = Some(file.file_name()?.to_string_lossy().into());
+            // Or the next file of this name would get a number.
+            write::discard(file);
         }
         "browsingContext.downloadWillBegin" => {
             observed.download = Some(text(&params["suggestedFilename"]).into())

@@ -49,6 +49,17 @@ pub enum Area {
     Element([f64; 4]),
 }
 
+impl Area {
+    /// Its left, top, width and height in the document, unless it is the viewport.
+    pub fn place(self) -> Option<[f64; 4]> {
+        match self {
+            Self::Viewport => None,
+            Self::Page([width, height]) => Some([0.0, 0.0, width, height]),
+            Self::Element(place) => Some(place),
+        }
+    }
+}
+
 /// How a fresh context is to be.
 #[derive(Clone, Copy)]
 pub struct Context {

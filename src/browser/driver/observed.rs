@@ -30,6 +30,8 @@ pub struct Observed {
     pub(super) sessions: HashMap<String, String>,
     /// In Chromium, each frame's context for our scripts.
     pub(super) contexts: HashMap<String, serde_json::Value>,
+    /// In Chromium, the file name of each download that is under way.
+    pub(super) downloading: HashMap<String, String>,
     /// Requests in flight, by the browser's id for them.
     pending: HashMap<String, FailedRequest>,
     /// Those of them that ask for a new document.

@@ -35,7 +35,7 @@ function guardClick(element) {
   memory.verdict = () => {
     listening.abort();
     const replacedMidway = !clicked && !element.isConnected && find(call.target).length > 0;
-    return element.matches("iframe") || (hit === true && !replacedMidway);
+    return is(element, "iframe") || (hit === true && !replacedMidway);
   };
 }
 
@@ -49,7 +49,7 @@ function announceChange(element) {
 /** @param {Element} element @returns {Answer} */
 function select(element) {
   if (!(element instanceof HTMLSelectElement)) return { fail: "it is not a <select>" };
-  const options = [...element.options].filter((option) => !option.matches(":disabled"));
+  const options = [...element.options].filter((option) => !is(option, ":disabled"));
   if (call.values.length !== 1 && !element.multiple) return { fail: "it takes exactly one option" };
   /** @param {string} wanted */
   const named = (wanted) => options.find(({ value }) => value === wanted) ?? options.find(({ label }) => collapse(label) === collapse(wanted));
@@ -64,7 +64,7 @@ function select(element) {
 /** @param {Element} element @returns {Answer} */
 function fill(element) {
   const input = /** @type {HTMLInputElement} */ ((element instanceof HTMLLabelElement && element.control) || element);
-  const isField = input.matches("input, textarea") && !/^(checkbox|radio|file|submit|button|reset|image)$/.test(input.type);
+  const isField = is(input, "input, textarea") && !/^(checkbox|radio|file|submit|button|reset|image)$/.test(input.type);
   if (!isField && !input.isContentEditable) return { fail: "it takes no text" };
   if (input.readOnly) return { wait: "it is read-only" };
   input.focus();
@@ -98,7 +98,7 @@ async function prepare() {
   if (call.intent === "scroll") return scrollAsTold(theOne(call.target));
   if (call.intent === "upload") return pickFileField(theOne(call.target));
   const [element, at] = await usable(call.target);
-  const intent = call.intent === "field" ? (isToggle(element) ? "toggle" : element.matches("select") ? "select" : "fill") : call.intent;
+  const intent = call.intent === "field" ? (isToggle(element) ? "toggle" : is(element, "select") ? "select" : "fill") : call.intent;
   if (intent === "fill") return fill(element);
   if (intent === "select") return select(element);
   if (intent === "press") {
@@ -124,8 +124,8 @@ async function prepare() {
 
 /** With no value, scrolls to the element. With one, scrolls the element's own content. @param {Element} element */
 async function scrollAsTold(element) {
-  if (!element.matches("html") && !isVisible(element)) return { wait: "it is not visible" };
-  const pane = element.matches("html, body") ? (document.scrollingElement ?? element) : element;
+  if (!is(element, "html") && !isVisible(element)) return { wait: "it is not visible" };
+  const pane = is(element, "html, body") ? (document.scrollingElement ?? element) : element;
   const place = { top: 0, bottom: pane.scrollHeight }[call.value] ?? pane.scrollTop + Number(call.value);
   if (call.value) pane.scrollTo({ top: place, behavior: "instant" });
   else reveal(element, "center");
@@ -136,7 +136,7 @@ async function scrollAsTold(element) {
 /** A file field is often hidden behind a button, so it need not be visible. @param {Element} element @returns {Answer} */
 function pickFileField(element) {
   memory.picked = (element instanceof HTMLLabelElement && element.control) || element;
-  if (!memory.picked.matches("input[type=file]")) return { fail: "it is not an <input type=file>" };
+  if (!is(memory.picked, "input[type=file]")) return { fail: "it is not an <input type=file>" };
   if (call.values.length > 1 && !memory.picked.hasAttribute("multiple")) return { fail: "it takes only one file" };
   return isDisabled(memory.picked) ? { wait: "it is disabled" } : { done: "upload" };
 }

@@ -43,7 +43,8 @@ async function answerWith(operation) {
       const isAboutStatus = (call.status ?? 0) >= 400 && (call.op === "load" || call.claim?.is === "status");
       if (!isAboutStatus) return { wait: "(the page failed to load)" };
     }
-    const isBlank = location.href === "about:blank" && !document.body?.firstChild;
+    // WebKit leaves a frame that the server refuses empty, and with no origin.
+    const isBlank = (location.href === "about:blank" || window.origin === "null") && !document.body?.firstChild;
     // On half a page, anything would seem to be absent.
     if (document.readyState === "loading" || (isBlank && call.leavesBlank)) return { wait: "the page is still loading" };
     return operation();

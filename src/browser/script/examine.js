@@ -48,7 +48,7 @@ function examineElements(claim) {
     const isFlag = /^(true|false)$/.test(claim.value) && FLAGS.test(claim.name);
     if (isFlag && /^(checked|selected)$/.test(claim.name) && claim.name in element) return String(Reflect.get(element, claim.name));
     if (isFlag) return String(element.hasAttribute(claim.name));
-    const isField = claim.name === "value" && element.matches("input, textarea, select");
+    const isField = claim.name === "value" && is(element, "input, textarea, select");
     return isField ? /** @type {HTMLInputElement} */ (element).value : element.getAttribute(claim.name);
   }
   /** @param {string} text */

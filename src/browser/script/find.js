@@ -1,4 +1,4 @@
-// Finds elements, and reads what they show.
+// Finds the elements that a target names.
 
 /** The open shadow roots at and below `node`. @param {ParentNode} node @returns {ShadowRoot[]} */
 const shadowsIn = (node) =>
@@ -62,10 +62,10 @@ function findField(near, name, value) {
   const form = anchor && (anchor.closest("form") ?? anchor.form);
   const controls = [...(form ? (controlsOf(form) ?? []) : query("input, select, textarea"))];
   const fields = /** @type {HTMLInputElement[]} */ (controls).filter(
-    (field) => field.matches("input, select, textarea") && !/^(hidden|submit|button|reset|image)$/.test(field.type),
+    (field) => is(field, "input, select, textarea") && !/^(hidden|submit|button|reset|image)$/.test(field.type),
   );
   /** @param {HTMLInputElement} field */
-  const labels = (field) => [...[...(field.labels ?? [])].map((label) => textOf(label, true)), field.ariaLabel];
+  const labels = (field) => [...labelsFor(field).map((label) => textOf(label, true)), field.ariaLabel];
   const ways = [
     () => fields.filter((field) => field.name === name),
     () => fields.filter((field) => labels(field).some((label) => collapse(label) === collapse(name))),
@@ -79,58 +79,10 @@ function findField(near, name, value) {
   return found.filter((field) => field.value === value || labels(field).includes(collapse(value)));
 }
 
-/** @param {Element} element */
-const isToggle = (element) => element.matches("input[type=checkbox], input[type=radio]");
-
-/** @param {Element} element @returns {boolean} */
-function isVisible(element) {
-  const style = getComputedStyle(element);
-  if (style.display === "contents") {
-    const hasText = [...element.childNodes].some((node) => node instanceof Text && node.data.trim());
-    return [...element.children].some(isVisible) || (hasText && style.visibility === "visible" && boxesOf(element).length > 0);
-  }
-  const { width, height } = element.getBoundingClientRect();
-  return width > 0 && height > 0 && style.visibility === "visible" && element.checkVisibility?.() !== false;
-}
-
-/** @param {Element} element */
-const isDisabled = (element) =>
-  Boolean(element.closest(":is(button, input, select, textarea):disabled, [aria-disabled=true]"));
-
-/** @param {Node} node @param {boolean} [asLabel] @param {string} [lineBreak] @returns {string} */
-function textOf(node, asLabel, lineBreak = "") {
-  /** @param {Node} part @returns {string} */
-  const read = (part) => {
-    if (part instanceof Text) return part.data;
-    if (!(part instanceof Element) || (part !== node && part.matches("script, style, noscript"))) return "";
-    if (part.localName === "br") return lineBreak;
-    if (asLabel && part.matches("select, textarea")) return "";
-    const slotted = part instanceof HTMLSlotElement ? part.assignedNodes({ flatten: true }) : undefined;
-    return [...(slotted ?? (part.shadowRoot ?? part).childNodes)].map(read).join("");
-  };
-  return collapse(read(node));
-}
-
-/** Where an element is drawn. One with `display: contents` has no box but those of its content.
- * @param {Element} element @returns {DOMRect[]} */
-function boxesOf(element) {
-  if (getComputedStyle(element).display !== "contents") return [...element.getClientRects()];
-  const content = document.createRange();
-  content.selectNodeContents(element);
-  return [...content.getClientRects()];
-}
-
 /** The only element that a target names. @param {Target} target */
 function theOne(target) {
   const [found, ...others] = find(target);
   if (!found) throw { wait: "no element matches it" };
   if (others.length) throw { fail: `it matches ${others.length + 1} elements, and an action needs exactly one` };
   return found;
-}
-
-/** `undefined` if the element cannot be ticked. @param {Element} element */
-function isChecked(element) {
-  const control = /** @type {HTMLInputElement} */ ((element instanceof HTMLLabelElement && element.control) || element);
-  if (isToggle(control)) return control.checked;
-  return control.hasAttribute("aria-checked") ? control.getAttribute("aria-checked") === "true" : undefined;
 }

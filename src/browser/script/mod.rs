@@ -21,6 +21,7 @@ pub enum Op {
     Prepare,
     Assert,
     Steady,
+    Show,
     SaveStorage,
     RestoreStorage,
 }
@@ -33,6 +34,10 @@ macro_rules! compact {
     }};
 }
 
+/// The files that every call about an element needs.
+static FINDING: LazyLock<String> =
+    LazyLock::new(|| [compact!("element.js"), compact!("find.js"), compact!("words.js")].concat());
+
 fn without_comments(source: &str) -> String {
     let lines = source.lines().map(str::trim).filter(|line| !line.starts_with("//"));
     let code = Vec::from_iter(lines).join("\n") + "\n";
@@ -41,15 +46,16 @@ fn without_comments(source: &str) -> String {
 
 /// An expression that carries out `op`, and gives a promise of its answer as JSON text.
 pub fn expression(op: Op, call: &Value) -> String {
-    let (find, words, reach) = (compact!("find.js"), compact!("words.js"), compact!("reach.js"));
+    let (find, reach) = (FINDING.as_str(), compact!("reach.js"));
     let (function, files): (_, &[&str]) = match op {
         Op::Load => ("load", &[]),
         Op::Verdict => ("verdict", &[]),
-        Op::Frame => ("pickFrame", &[find, words, reach]),
+        Op::Frame => ("pickFrame", &[find, reach]),
         Op::Enter => ("() => ({ done: true })", &[]),
-        Op::Prepare => ("prepare", &[find, words, reach, compact!("act.js")]),
-        Op::Assert => ("assertClaim", &[find, words, compact!("examine.js")]),
-        Op::Steady => ("steady", &[find, words, compact!("steady.js")]),
+        Op::Prepare => ("prepare", &[find, reach, compact!("act.js")]),
+        Op::Assert => ("assertClaim", &[find, compact!("examine.js")]),
+        Op::Steady => ("steady", &[find, compact!("framing.js"), compact!("steady.js")]),
+        Op::Show => ("show", &[find, compact!("framing.js")]),
         Op::SaveStorage => ("saveStorage", &[compact!("storage.js")]),
         Op::RestoreStorage => ("restoreStorage", &[compact!("storage.js")]),
     };
@@ -59,7 +65,6 @@ pub fn expression(op: Op, call: &Value) -> String {
 
 /// Statements that a driver can follow with its own, to use what finds elements.
 pub fn finders() -> String {
-    let files =
-        [compact!("basics.js"), compact!("find.js"), compact!("words.js"), compact!("roles.js")];
+    let files = [compact!("basics.js"), &FINDING, compact!("roles.js")];
     format!("const call = {{}};\n{}", files.concat())
 }

@@ -1,15 +1,8 @@
 // Decides whether a person could use an element, and where.
 
-/** @param {Node | null} inner @param {Node} outer @returns {boolean} */
-function isWithin(inner, outer) {
-  if (!inner || inner === outer) return inner === outer;
-  const slot = inner instanceof Element ? inner.assignedSlot : null;
-  return isWithin(slot ?? (inner instanceof ShadowRoot ? inner.host : inner.parentNode), outer);
-}
-
 /** Whether input that lands on `hit` reaches `element`. @param {Node | null} hit @param {Element} element */
 function reaches(hit, element) {
-  const receivers = [element.closest("button, a") ?? element, ...(/** @type {HTMLInputElement} */ (element).labels ?? [])];
+  const receivers = [element.closest("button, a") ?? element, ...labelsFor(element)];
   // Text in a slot counts as its host's.
   const texts = [...element.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes());
   return receivers.some((receiver) => isWithin(hit, receiver)) || texts.some((text) => text instanceof Text && text.parentNode === hit);
@@ -25,8 +18,9 @@ function pointOn(element) {
     if (right - left < 1 || bottom - top < 1) continue;
     // The middle of a label is often a link, as in "I accept the terms".
     const isRisky = element instanceof HTMLLabelElement && element.querySelector("a");
-    // A placeholder or an icon may lie over part of a field.
-    for (const across of isRisky ? [0.02] : call.intent === "fill" || call.intent === "field" ? [0.5, 0.9, 0.1] : [0.5]) {
+    // A placeholder or an icon may lie over part of a field, and a row has gaps between its cells.
+    const isPatchy = /^(fill|field)$/.test(call.intent) || is(element, "tr");
+    for (const across of isRisky ? [0.02] : isPatchy ? [0.5, 0.9, 0.1] : [0.5]) {
       const [x, y] = [Math.floor(left + (right - left) * across), Math.floor((top + bottom) / 2)];
       cover = document.elementFromPoint(x, y);
       for (let inner; (inner = cover?.shadowRoot?.elementFromPoint(x, y)) && inner !== cover; ) cover = inner;
@@ -55,7 +49,7 @@ function standIn(element) {
   const { width, right } = element.getBoundingClientRect();
   const isShown = isVisible(element) && width > 2 && right > 0;
   if (isShown || !isToggle(element)) return undefined;
-  return [...(/** @type {HTMLInputElement} */ (element).labels ?? [])].find(isVisible);
+  return labelsFor(element).find(isVisible);
 }
 
 /** The one element that a target names, and a point on it, once a person could use it.
@@ -63,7 +57,7 @@ function standIn(element) {
 async function usable(target) {
   const found = theOne(target);
   // Keys reach the page whatever lies over it.
-  if (call.intent === "press" && found.matches("body, html")) return [found, []];
+  if (call.intent === "press" && is(found, "body, html")) return [found, []];
   const element = (/^(field|check)$/.test(call.intent) && standIn(found)) || found;
   if (!isVisible(element)) throw { wait: "it is not visible" };
   // A frame cannot see which part of it is on the screen.
@@ -92,15 +86,21 @@ function reveal(element, block) {
 function pickFrame() {
   const [element, ...others] = find(call.target);
   if (!element) return { wait: "(no frame matches)" };
-  if (others.length || !element.matches("iframe, frame")) return { fail: "`frame` must match exactly one <iframe>" };
+  if (others.length || !is(element, "iframe, frame")) return { fail: "`frame` must match exactly one <iframe>" };
+  if (call.needsScripts && is(element, "[sandbox]:not([sandbox~=allow-scripts])")) {
+    return { fail: "webkit cannot look into a frame that may run no scripts" };
+  }
   memory.picked = element;
   element.setAttribute("loading", "eager");
-  const hasSource = element.matches("[srcdoc], [src]:not([src=''], [src^='about:'], [src^='javascript:'])");
+  const hasSource = is(element, "[srcdoc], [src]:not([src=''], [src^='about:'], [src^='javascript:'])");
   if (!call.at || !isVisible(element)) return { done: { hasSource, isHidden: !isVisible(element) } };
   const pointInPage = () => {
     const [box, style] = [element.getBoundingClientRect(), getComputedStyle(element)];
     const [x, y] = call.at ?? [];
-    return [box.x + element.clientLeft + parseFloat(style.paddingLeft) + x, box.y + element.clientTop + parseFloat(style.paddingTop) + y];
+    const { offsetWidth, offsetHeight, clientLeft, clientTop } = /** @type {HTMLElement} */ (element);
+    // A preview is often scaled down.
+    const [across, down] = [box.width / offsetWidth, box.height / offsetHeight];
+    return [box.x + (clientLeft + parseFloat(style.paddingLeft) + x) * across, box.y + (clientTop + parseFloat(style.paddingTop) + y) * down];
   };
   const isOpen = () => {
     const [x, y] = pointInPage();

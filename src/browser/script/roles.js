@@ -32,7 +32,7 @@ const TAGS = {
 function shortlist(role, name) {
   const tags = TAGS[role] ?? (/^(alert|alertdialog|menuitem|tab|tabpanel|tooltip)$/.test(role) ? "[role]" : "*");
   /** @param {Element} element */
-  const mayFit = (element) => element.localName.includes("-") || element.matches(`${tags}, [role], [contenteditable]`);
+  const mayFit = (element) => element.localName.includes("-") || is(element, `${tags}, [role], [contenteditable]`);
   const words = collapse(name).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   return mayHaveRole().filter((element) => mayFit(element) && (!words.length || mayBeCalled(element, words)));
 }
@@ -41,14 +41,23 @@ function shortlist(role, name) {
  * @param {Element} element @param {string[]} words */
 function mayBeCalled(element, words) {
   const parts = [element, ...element.querySelectorAll("*")];
-  const attributes = parts.flatMap((part) => [...part.attributes].map(({ value }) => value));
+  const attributes = parts.flatMap((part) => part.getAttributeNames().map((name) => part.getAttribute(name)));
   const own = collapse([element.textContent, Reflect.get(element, "innerText"), ...attributes].join(" ")).toLowerCase();
   /** @param {Element} part */
   const drawsOnMore = (part) =>
     part.localName.includes("-") ||
     part.shadowRoot ||
-    part.matches("[aria-labelledby], [aria-owns], input, select, textarea, summary, slot, use") ||
-    /** @type {HTMLInputElement} */ (part).labels?.length ||
+    is(part, "[aria-labelledby], [aria-owns], input, select, textarea, summary, slot, use") ||
+    labelsFor(part).length ||
     ["::before", "::after"].some((pseudo) => !/^(none|normal|"")$/.test(getComputedStyle(part, pseudo).content));
   return words.every((word) => own.includes(word)) || parts.some(drawsOnMore);
+}
+
+/** Those that are in no other, for a search that looks inside each, but never inside a shadow root.
+ * @param {Element[]} elements */
+function outermost(elements) {
+  const all = new Set(elements);
+  /** @param {Element | null} element @returns {boolean} */
+  const isCovered = (element) => element !== null && (all.has(element) || isCovered(element.parentElement));
+  return elements.filter((element) => !isCovered(element.parentElement));
 }

@@ -18,7 +18,10 @@ async function steady() {
   sheet.insertRule("[data-nvst-draw] { content-visibility: visible !important; contain: content !important }");
   const blot = "background: #888 !important; filter: contrast(0) !important; border-radius: 0 !important";
   sheet.insertRule(`[data-nvst-mask] { ${blot}; clip-path: inset(0) !important }`);
+  sheet.insertRule("progress:indeterminate { appearance: none !important }");
+  sheet.insertRule("[data-nvst-aside] { opacity: 0 !important }");
   memory.verdict?.();
+  if (call.target) setPinnedAside(everything, theOne(call.target));
   roots.forEach((root) => root.adoptedStyleSheets.push(sheet));
   const endless = roots.flatMap((root) => root.getAnimations()).filter((animation) => {
     if (animation.effect?.getComputedTiming().endTime !== Infinity && animation.playbackRate) return animation.finish();
@@ -29,6 +32,7 @@ async function steady() {
   drawings.forEach((drawing) => (drawing.pauseAnimations(), drawing.setCurrentTime(3600)));
   const undo = everything.flatMap((element) => (element instanceof SVGAnimationElement && showEnd(element)) || []);
   memory.verdict = () => {
+    setPinnedAside([], document.documentElement);
     undo.splice(0).reverse().forEach((each) => each());
     drawings.forEach((drawing) => drawing.unpauseAnimations());
     roots.forEach((root) => (root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet)));
@@ -44,16 +48,21 @@ async function steady() {
   if (images.some((image) => !image.complete)) return { wait: "images are still loading" };
   const { scrollWidth, scrollHeight } = document.documentElement;
   /** @param {Element} element */
-  const hidesMuch = (element) =>
-    element !== document.scrollingElement &&
-    element.clientHeight > innerHeight / 2 &&
-    element.scrollHeight > element.clientHeight + 50 &&
-    /auto|scroll/.test(getComputedStyle(element).overflowY);
-  const pane = scrollHeight > innerHeight ? undefined : everything.find(hidesMuch);
+  const hidesSome = (element) =>
+    element !== document.scrollingElement && element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(element).overflowY);
+  /** @param {Element} element */
+  const hidesMuch = (element) => element.clientHeight > innerHeight / 2 && element.scrollHeight > element.clientHeight + 50 && hidesSome(element);
+  const box = call.target && boxToPicture();
+  /** @param {Element} element */
+  const cutsOff = (element) =>
+    hidesSome(element) && isWithin(memory.picked ?? null, element) && (element === memory.picked || box[3] > element.clientHeight + 1);
+  const pane = box ? everything.find(cutsOff) : scrollHeight > innerHeight ? undefined : everything.find(hidesMuch);
   const [response] = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("navigation"));
   const size = [scrollWidth, Math.max(scrollHeight, innerHeight)];
-  const frames = everything.filter((element) => element.localName === "iframe").length;
-  return { done: { size, box: call.target && boxToPicture(), frames, pane: pane && `<${pane.localName}>`, status: response?.responseStatus } };
+  const frames = everything.filter((element) => element.localName === "iframe");
+  const [scroll, unseen] = [[scrollX, scrollY], frames.flatMap(unseenParts)];
+  const doubts = { pane: pane && `<${pane.localName}>`, status: response?.responseStatus };
+  return { done: { size, box, frames: frames.length, scroll, unseen, ...doubts } };
 }
 
 /** A Chromium that stops animated images never starts SVG's clock, so what fades in would stay
@@ -77,17 +86,6 @@ function showEnd(animation) {
     if (attribute === null) element.removeAttribute(name);
     else element.setAttribute(name, attribute);
   };
-}
-
-/** Where the checkpoint's element is in the document, in whole pixels. */
-function boxToPicture() {
-  const element = (memory.picked = theOne(call.target));
-  if (!isVisible(element)) throw { wait: "it is not visible" };
-  element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
-  const boxes = boxesOf(element);
-  const [left, above] = [Math.min(...boxes.map((box) => box.left)), Math.min(...boxes.map((box) => box.top))];
-  const [right, below] = [Math.max(...boxes.map((box) => box.right)), Math.max(...boxes.map((box) => box.bottom))];
-  return [Math.floor(left + scrollX), Math.floor(above + scrollY), Math.ceil(right - left), Math.ceil(below - above)];
 }
 
 /** Replaces an animated image by its first frame, which is what a canvas draws. @param {HTMLImageElement} image */

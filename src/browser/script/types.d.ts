@@ -71,6 +71,8 @@ declare const call: {
   leavesBlank?: boolean;
   /** The driver cannot insert text without pressing keys. */
   inserts?: boolean;
+  /** The driver never answers from a frame whose own scripts may not run. */
+  needsScripts?: boolean;
   /** The browser cannot be told to stop animated images. */
   freezesImages?: boolean;
   /** The last status that the driver saw. An error page of the browser's own does not know it. */

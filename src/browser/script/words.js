@@ -28,7 +28,7 @@ const LABELLED = "input, select, textarea, button, meter, output, progress, [ari
 function labelsOf(element) {
   const root = /** @type {Document} */ (element.getRootNode());
   const named = (element.getAttribute("aria-labelledby") ?? "").split(/\s+/).flatMap((id) => root.getElementById(id) ?? []);
-  const labels = [...(/** @type {HTMLInputElement} */ (element).labels ?? [])].map((label) => textOf(label, true, " "));
+  const labels = labelsFor(element).map((label) => textOf(label, true, " "));
   return [...labels, named.map((part) => textOf(part)).join(" "), collapse(element.getAttribute("aria-label"))].filter(Boolean);
 }
 
@@ -37,18 +37,25 @@ function labelsOf(element) {
  * @returns {Element[]} */
 function innermost(element, holds, fits) {
   const BUTTON = "input:is([type=submit], [type=button], [type=reset])";
-  if (element.matches("script, style, noscript")) return [];
-  const shown = element.matches(BUTTON) ? collapse(element.getAttribute("value")) : textOf(element, false, " ");
+  if (is(element, "script, style, noscript")) return [];
+  const shown = is(element, BUTTON) ? collapse(element.getAttribute("value")) : textOf(element, false, " ");
   if (!holds(shown) && !element.querySelector(BUTTON)) return [];
-  const children = [...element.children, ...(element.shadowRoot?.children ?? [])];
-  const inner = children.flatMap((child) => innermost(child, holds, fits));
-  return inner.length || !fits(shown) ? inner : [element];
+  const inner = contentOf(element).flatMap((child) => (child instanceof Element ? innermost(child, holds, fits) : []));
+  return inner.length || !fits(shown) || element instanceof HTMLSlotElement ? inner : [element];
 }
 
-/** Whether assistive technology is told of the element. @param {Element} element */
-const isExposed = (element) =>
-  !element.closest("[aria-hidden=true], [inert]") &&
-  (isVisible(element) || element.checkVisibility({ visibilityProperty: true }) || element.localName === "option");
+/** The elements that assistive technology is told of. @param {Element[]} elements */
+function exposed(elements) {
+  const modals = query("dialog:modal");
+  return elements.filter(
+    (element) =>
+      !element.closest("[aria-hidden=true], [inert]") &&
+      (!modals.length || modals.some((modal) => isWithin(element, modal))) &&
+      [element, (is(element, "option") && element.closest("select")) || element].some(
+        (shown) => isVisible(shown) || shown.checkVisibility({ visibilityProperty: true }),
+      ),
+  );
+}
 
 /** Case does not count, since only some browsers apply `text-transform` to a name.
  * @param {string} one @param {string} other */
@@ -57,15 +64,39 @@ const isSameName = (one, other) => collapse(one).toLowerCase() === collapse(othe
 /** Roles and names are the browser's. Chromium tells the page, and the others tell their driver.
  * @param {string} role @param {string | null} name */
 function findByRole(role, name) {
-  if ("computedRole" in Element.prototype) {
-    /** @param {Element} element */
-    const isNamed = (element) => name === null || isSameName(Reflect.get(element, "computedName"), name);
-    /** @param {Element} element */
-    const hasRole = (element) => String(Reflect.get(element, "computedRole")).replace(/^img$/, "image") === role;
-    return mayHaveRole().filter((element) => hasRole(element) && isNamed(element));
-  }
-  if (!memory.withRole) throw { wait: "the page is still loading" };
-  return memory.withRole.filter((element) => element.isConnected && isExposed(element));
+  /** @param {Element} element */
+  const isNamed = (element) => name === null || isSameName(Reflect.get(element, "computedName"), name);
+  /** @param {Element} element */
+  const hasRole = (element) => String(Reflect.get(element, "computedRole")).replace(/^img$/, "image") === role;
+  const told =
+    "computedRole" in Element.prototype
+      ? mayHaveRole().filter((element) => hasRole(element) && isNamed(element))
+      : memory.withRole && exposed(memory.withRole.filter((element) => element.isConnected));
+  if (!told) throw { wait: "the page is still loading" };
+  return [...new Set([...told, ...findDisputed(role, name)])];
 }
 
-const mayHaveRole = () => query("[role], [contenteditable], body :not(div, span, script, style, br, svg *)").filter(isExposed);
+const mayHaveRole = () => exposed(query("[role], [contenteditable], body :not(div, span, script, style, br, svg *)"));
+
+/** Plain HTML that some browser gives no role or no name, so that it would seem absent there.
+ * @type {Record<string, string | undefined>} */
+const DISPUTED = {
+  button: "input[type=file]",
+  cell: "td:not(table[role] *)",
+  combobox: "select:not([multiple], [size])",
+  option: "select option",
+  row: "tr:not(table:is([role=none], [role=presentation]) *)",
+  spinbutton: "input[type=number]",
+  textbox: "input[type=password]",
+};
+
+/** @param {string} role @param {string | null} name */
+function findDisputed(role, name) {
+  /** @param {Element} element */
+  const namesOf = (element) => {
+    const own = is(element, "td, tr") ? "innerText" : is(element, "option") ? "label" : "placeholder";
+    return labelsOf(element).length ? labelsOf(element) : [Reflect.get(element, own)];
+  };
+  const all = DISPUTED[role] ? query(`${DISPUTED[role]}:not([role])`) : [];
+  return exposed(all.filter((element) => name === null || namesOf(element).some((own) => isSameName(own, name))));
+}

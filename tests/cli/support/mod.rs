@@ -12,6 +12,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
+pub(crate) use page::in_each_browser;
 pub use ran::Ran;
 pub use serde_json::{Value, json};
 

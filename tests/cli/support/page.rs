@@ -55,3 +55,21 @@ impl Project {
         self
     }
 }
+
+/// Makes three tests of each function that takes a browser's name.
+macro_rules! in_each_browser {
+    ($($test:ident),+) => {$(
+        mod $test {
+            $crate::support::in_each_browser!(@ $test: chromium, firefox, webkit);
+        }
+    )+};
+    (@ $test:ident: $($browser:ident),+) => {$(
+        #[test]
+        #[ignore = "needs the browsers that .ci/install-tools installs"]
+        fn $browser() {
+            super::$test(stringify!($browser));
+        }
+    )+};
+}
+
+pub(crate) use in_each_browser;

@@ -31,8 +31,12 @@ pub fn describe_exception(details: &Value) -> String {
 
 pub fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
     let (method, params) = (text(&event["method"]), &event["params"]);
+    let download = text(&params["guid"]);
     if method == "Browser.downloadWillBegin" {
-        observed.download = Some(text(&params["suggestedFilename"]).into());
+        observed.downloading.insert(download.into(), text(&params["suggestedFilename"]).into());
+    } else if method == "Browser.downloadProgress" && params["state"] != "inProgress" {
+        let name = observed.downloading.remove(download)?;
+        observed.download = Some(name).filter(|_| params["state"] == "completed");
     }
     let session = if method == "Target.detachedFromTarget" {
         &params["sessionId"]
@@ -65,6 +69,10 @@ pub fn observe(observed: &mut Observed, event: &Value) -> Option<Value> {
         }
         "Runtime.exceptionThrown" => {
             observed.console("uncaught", &describe_exception(&params["exceptionDetails"]))
+        }
+        "Log.entryAdded" if params["entry"]["source"] == "worker" => {
+            let (level, said) = (text(&params["entry"]["level"]), text(&params["entry"]["text"]));
+            observed.console(if said.starts_with("Uncaught ") { "uncaught" } else { level }, said);
         }
         _ if !is_current => {}
         // The response to a worker's script, which has no loader, is told to the worker alone.

@@ -152,6 +152,7 @@ impl Chromium {
         let mut commands = vec![
             ("Page.enable", json!({})),
             ("Runtime.enable", json!({})),
+            ("Log.enable", json!({})),
             ("Network.enable", json!({"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})),
             ("Emulation.setFocusEmulationEnabled", json!({"enabled": true})),
         ];
@@ -277,11 +278,7 @@ impl Chromium {
     }
 
     pub async fn screenshot(&mut self, area: Area) -> Reply<Vec<u8>> {
-        let clip = match area {
-            Area::Viewport => None,
-            Area::Page([width, height]) => Some([0.0, 0.0, width, height]),
-            Area::Element(place) => Some(place),
-        };
+        let clip = area.place();
         let mut params = json!({"optimizeForSpeed": true, "captureBeyondViewport": clip.is_some()});
         if let Some([x, y, width, height]) = clip {
             params["clip"] = json!({"x": x, "y": y, "width": width, "height": height, "scale": 1});
