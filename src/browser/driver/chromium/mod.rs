@@ -48,7 +48,15 @@ const FLAGS: [&str; 22] = [
     "--force-color-profile=srgb",
     "--disable-partial-raster",
 ];
-const HEADLESS: [&str; 4] = ["--headless", "--disable-gpu", "--hide-scrollbars", "--mute-audio"];
+const HEADLESS: [&str; 6] = [
+    "--headless",
+    "--disable-gpu",
+    "--hide-scrollbars",
+    "--mute-audio",
+    // Two processes fewer to start, and to pass messages to.
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+];
 
 pub struct Chromium {
     rpc: Rpc,
