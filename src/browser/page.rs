@@ -90,7 +90,7 @@ impl<'a> Page<'a> {
             }
         }
         fields["status"] = self.browser.observed().status.into();
-        self.browser.eval(&script::expression(call.op, &fields)).await
+        self.browser.call(&script::function(call.op), &fields).await
     }
 
     async fn call(&mut self, call: &Call<'_>) -> Result<Value, Trouble> {
@@ -306,6 +306,6 @@ impl<'a> Page<'a> {
     /// Whether the page's thread is free to answer.
     pub async fn responds(&mut self) -> bool {
         let _ = self.browser.leave_frames().await;
-        !matches!(self.browser.eval("Promise.resolve('1')").await, Err(Trouble::Lost(_)))
+        !matches!(self.browser.call("async () => '1'", &Value::Null).await, Err(Trouble::Lost(_)))
     }
 }

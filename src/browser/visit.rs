@@ -58,7 +58,9 @@ impl<'a> Visit<'a> {
 
     /// Evaluates an expression that gives a promise of JSON text.
     pub async fn eval(&mut self, expression: &str) -> Result<Value> {
-        within(self.settings, self.route, async { Ok(self.browser.eval(expression).await?) }).await
+        let function = format!("() => {expression}");
+        let answer = async { Ok(self.browser.call(&function, &Value::Null).await?) };
+        within(self.settings, self.route, answer).await
     }
 
     /// Clicks what `css` names, if that can be done at once.

@@ -141,9 +141,14 @@ impl Browser {
         }
     }
 
-    /// Evaluates an expression that gives a promise of JSON text.
-    pub async fn eval(&mut self, expression: &str) -> Reply<Value> {
-        let text = each!(self, browser => browser.eval(expression).await)?;
+    /// Calls a function that gives a promise of JSON text.
+    pub async fn call(&mut self, function: &str, argument: &Value) -> Reply<Value> {
+        let expression = || format!("({function})({argument})");
+        let text = match self {
+            Self::Chromium(chromium) => chromium.apply(function, argument).await,
+            Self::Firefox(firefox) => firefox.eval(&expression()).await,
+            Self::Webkit(webkit) => webkit.eval(&expression()).await,
+        }?;
         text::lenient_json(text.as_str().unwrap_or_default().as_bytes())
             .ok_or_else(|| Trouble::Refused("the page gave no answer".into()))
     }

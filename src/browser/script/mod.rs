@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::text::pattern;
 
@@ -44,8 +43,8 @@ fn without_comments(source: &str) -> String {
     pattern!(r"(?s)/\*\*.*?\*/").replace_all(&code, "").into_owned()
 }
 
-/// An expression that carries out `op`, and gives a promise of its answer as JSON text.
-pub fn expression(op: Op, call: &Value) -> String {
+/// A function that carries out a call of `op`, and gives a promise of its answer as JSON text.
+pub fn function(op: Op) -> String {
     let (find, reach) = (FINDING.as_str(), compact!("reach.js"));
     let (function, files): (_, &[&str]) = match op {
         Op::Load => ("load", &[]),
@@ -60,7 +59,7 @@ pub fn expression(op: Op, call: &Value) -> String {
         Op::RestoreStorage => ("restoreStorage", &[compact!("storage.js")]),
     };
     let (basics, files) = (compact!("basics.js"), files.concat());
-    format!("(async (call) => {{\n{basics}{files}return answerWith({function});\n}})({call})")
+    format!("async (call) => {{\n{basics}{files}return answerWith({function});\n}}")
 }
 
 /// Statements that a driver can follow with its own, to use what finds elements.

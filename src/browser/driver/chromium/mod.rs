@@ -206,26 +206,32 @@ impl Chromium {
         context.ok_or_else(|| Trouble::Refused("the page is navigating".into()))
     }
 
-    async fn evaluate(&mut self, expression: &str, by_value: bool) -> Reply<Value> {
+    /// With the argument sent apart, a function that is called again need not be compiled again.
+    async fn run(&mut self, function: &str, argument: &Value, by_value: bool) -> Reply<Value> {
         let params = json!({
-            "expression": expression,
+            "functionDeclaration": function,
+            "arguments": [{"value": argument}],
             "uniqueContextId": self.world().await?,
             "awaitPromise": true,
             "returnByValue": by_value,
         });
-        let mut reply = self.call("Runtime.evaluate", params).await?;
+        let mut reply = self.call("Runtime.callFunctionOn", params).await?;
         match &reply["exceptionDetails"] {
             Value::Null => Ok(reply["result"][if by_value { "value" } else { "objectId" }].take()),
             details => Err(Trouble::Refused(describe_exception(details))),
         }
     }
 
-    pub async fn eval(&mut self, expression: &str) -> Reply<Value> {
-        self.evaluate(expression, true).await
+    pub async fn apply(&mut self, function: &str, argument: &Value) -> Reply<Value> {
+        self.run(function, argument, true).await
+    }
+
+    async fn picked(&mut self) -> Reply<Value> {
+        self.run(&format!("() => {MEMORY}.picked"), &Value::Null, false).await
     }
 
     pub async fn picked_frame(&mut self) -> Reply<String> {
-        let element = self.evaluate(&format!("{MEMORY}.picked"), false).await?;
+        let element = self.picked().await?;
         Ok(text(
             &self.call("DOM.describeNode", json!({"objectId": element})).await?["node"]["frameId"],
         )
@@ -233,7 +239,7 @@ impl Chromium {
     }
 
     pub async fn upload(&mut self, files: &[String]) -> Reply<()> {
-        let element = self.evaluate(&format!("{MEMORY}.picked"), false).await?;
+        let element = self.picked().await?;
         self.call("DOM.setFileInputFiles", json!({"objectId": element, "files": files}))
             .await
             .map(drop)
