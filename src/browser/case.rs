@@ -45,6 +45,15 @@ pub struct Played {
 }
 
 impl Seat {
+    /// A seat whose browser runs already. If it will not start, the first attempt finds out why.
+    pub async fn warm(settings: &Settings) -> Self {
+        Self(Browser::launch(settings).await.ok())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// A browser with a fresh page. One that died between tests is replaced at no cost to the next.
     /// `addresses` are those that it will be sent to.
     pub async fn fresh_page(&mut self, settings: &Settings, addresses: &[Url]) -> Result<Browser> {

@@ -1,6 +1,10 @@
 //! `nvst execute browser-tests`: suites on the engine.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+
+use futures_util::FutureExt;
+use futures_util::future::{join_all, try_join};
 
 use super::load::{self, Suites};
 use super::site::Site;
@@ -88,12 +92,22 @@ pub async fn execute(project: &Project, paths: &[PathBuf], options: &Options) ->
     skipped.iter().for_each(|test| results.skip(test));
     let run = run::open(&folder, &outputs, results, &all, Vec::new())?;
     if !tests.is_empty() {
-        match signals::or_interrupted(Site::open(&options.browser, &project.root, &cases)).await {
-            Ok(site) => {
+        // The browsers start while the server does.
+        let ahead = options.browser.serve.as_ref().map_or(0, |_| options.policy.workers);
+        let seats = join_all(tests.iter().take(ahead).map(|_| Seat::warm(&settings)));
+        let opening = try_join(Site::open(&options.browser, &project.root, &cases), seats.map(Ok));
+        match signals::or_interrupted(opening).await {
+            Ok((site, seats)) => {
                 let player = Player { settings: &settings, site: &site };
                 let output = options.output_dir.as_ref().unwrap_or(&folder.path);
-                let executor =
-                    SuiteExecutor { project, suites: &suites, player, site: &site, output };
+                let executor = SuiteExecutor {
+                    project,
+                    suites: &suites,
+                    player,
+                    site: &site,
+                    output,
+                    warm_seats: seats.into(),
+                };
                 engine::dispatch(&run, &executor, &tests, options.policy).await;
             }
             Err(error) => run.stop(error),
@@ -108,12 +122,16 @@ struct SuiteExecutor<'a> {
     player: Player<'a>,
     site: &'a Site,
     output: &'a Path,
+    warm_seats: RefCell<Vec<Seat>>,
 }
 
 impl Executor for SuiteExecutor<'_> {
     type Slot = Seat;
 
     async fn attempt(&self, seat: &mut Seat, turn: &Turn<'_>) -> Result<Outcome, Fault> {
+        if seat.is_empty() {
+            *seat = self.warm_seats.borrow_mut().pop().unwrap_or_default();
+        }
         let played = self.player.play(seat, self.suites.case(turn.test)).await?;
         let folder = self.output.join(attempt_folder(turn));
         let (attempt, mut stop) = played.record(self.project, &folder);
