@@ -21,6 +21,11 @@ const PASSING: &[(&str, &str)] = &[
         "as-read",
         "?text-contains|body|Save changes ; click|#far ; ?url-match||q=café noir ; ?url-match||/features.html?q=café noir",
     ),
+    (
+        "accents",
+        "hover|role=heading[name='Café du the\u{301}'] ; ?text-match|#menu|^Café du\u{a0}the\u{301}$ ; ?text-match|#menu|^\\p{Lu} ; \
+         click|#far ; ?url-match||q=cafe\u{301}",
+    ),
     ("contents", "click|#contents ; ?text-content|#log|contents"),
     (
         "old-library",
@@ -93,6 +98,8 @@ const FAILING: &[(&str, &str, &str)] = &[
         "navigation|/parts.html ; click|#refuse ; @?visibility|#nothing|false",
         "load",
     ),
+    ("accented-name", "?visibility|role=heading[name='Café du thé']|false", "true"),
+    ("accented-pattern", "!?text-match|#menu|du\u{a0}the\u{301}", "du thé"),
     ("uncheck", "uncheck|#end", "not a tick box"),
     ("frames", "@@?visibility|#inner|false", "true"),
     (

@@ -18,7 +18,7 @@ use crate::browser::{Settings, site};
 use crate::config::Device;
 use crate::error::{Error, Result};
 use crate::process::{self, Service, Spec, Stream, Worker};
-use crate::text::{collapse, pattern};
+use crate::text::pattern;
 
 const HELPERS: &str = include_str!("webkit.js");
 
@@ -152,23 +152,22 @@ impl Webkit {
     }
 
     pub async fn find_by_role(&mut self, role: &str, name: Option<&str>) -> Reply<()> {
-        let as_read = |name: &str| {
-            collapse(&name.replace(['\u{ad}', '\u{200b}', '\u{2060}'], "")).to_lowercase()
-        };
-        let mut found = Vec::new();
+        let (mut found, mut names) = (Vec::new(), Vec::new());
         let candidates = format!("shortlist({}, {})", json!(role), json!(name));
         for element in self.elements(&candidates).await? {
             let about = async |what: &str| {
                 self.ask(&format!("element/{}/{what}", text(&element[ELEMENT])), None).await
             };
-            if text(&about("computedrole").await?).replace("img", "image") == role
-                && (name.is_none()
-                    || name.map(as_read) == Some(as_read(text(&about("computedlabel").await?))))
-            {
+            if text(&about("computedrole").await?).replace("img", "image") == role {
+                if name.is_some() {
+                    names.push(about("computedlabel").await?);
+                }
                 found.push(element);
             }
         }
-        self.execute(&format!("{MEMORY}.withRole = [...arguments]"), json!(found)).await.map(drop)
+        let named = format!("thoseCalled({}, [...arguments], {})", json!(name), json!(names));
+        let script = format!("{}{MEMORY}.withRole = {named};", script::finders());
+        self.execute(&script, json!(found)).await.map(drop)
     }
 
     pub async fn cookies(&mut self) -> Reply<Value> {

@@ -7,7 +7,19 @@ const decoded = (address) =>
   address.replace(/(%[89a-f][\da-f])+|%2[027]|%3[ce]|%5[bd]|%7[b-d]/gi, (escapes) => {
     const bytes = escapes.split("%").slice(1).map((digits) => parseInt(digits, 16));
     return new TextDecoder().decode(new Uint8Array(bytes));
-  });
+  }).normalize();
+
+/** @param {string} written */
+function patternOf(written) {
+  const source = plain(written.replace(/^\(\?i\)/, ""));
+  // Without the flag u, `\p{L}` would look for the letters "p{L}".
+  const flags = (written.startsWith("(?i)") ? "i" : "") + (/\\[pPu]\{/.test(source) ? "u" : "");
+  try {
+    return new RegExp(source, flags);
+  } catch {
+    throw { fail: "it is not a valid regular expression" };
+  }
+}
 
 /** @returns {Answer} */
 function assertClaim() {
@@ -43,7 +55,7 @@ function examineElements(claim) {
   if (claim.is === "visibility") return [found.some(isVisible) === claim.visible, found.length ? String(found.some(isVisible)) : none];
   if (!found.length) return [undefined, none];
 
-/** What a field holds now is its property, not its attribute. @param {Element} element */
+  /** What a field holds now is its property, not its attribute. @param {Element} element */
   function attribute(element) {
     const isFlag = /^(true|false)$/.test(claim.value) && FLAGS.test(claim.name);
     if (isFlag && /^(checked|selected)$/.test(claim.name) && claim.name in element) return String(Reflect.get(element, claim.name));
@@ -55,11 +67,7 @@ function examineElements(claim) {
   function fits(text) {
     if (claim.is === "text") return text === collapse(claim.text);
     if (claim.is === "textPart") return text.includes(collapse(claim.text));
-    try {
-      return new RegExp(claim.text.replace(/^\(\?i\)/, ""), claim.text.startsWith("(?i)") ? "i" : "").test(text);
-    } catch {
-      throw { fail: "it is not a valid regular expression" };
-    }
+    return patternOf(claim.text).test(text);
   }
   const isText = claim.is !== "attribute";
   const values = found.map((element) => (isText ? textOf(element) : attribute(element)));

@@ -13,6 +13,9 @@ function spellingsOf(name) {
   return [...new Set(written.flatMap(transformed))];
 }
 
+/** @param {string | null} name @param {Element[]} elements @param {string[]} names The name of each element. */
+const thoseCalled = (name, elements, names) => elements.filter((_, at) => name === null || isSameName(names[at], name));
+
 /** The only tags that can have these roles without saying so. @type {Record<string, string | undefined>} */
 const TAGS = {
   button: "button, input, select, summary",
