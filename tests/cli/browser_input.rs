@@ -92,23 +92,21 @@ fn an_app_that_does_not_answer_exits_3_before_any_test() {
     project.write(CONFIG, "[browser]\nserve-timeout = '1s'");
     project.program("dies", "echo 'no module named app' >&2; exit 4");
     project.program("idles", "echo compiling; sleep 300");
+    // With `--serve` the browser starts beside the server, so it has to be ended too.
+    project.program("chromium", "touch $OUT/started; sleep 300");
+    let is_unreachable = |flags: &str, says: &[&str]| {
+        let run = project.nvst(&format!("{RUN} {flags}"));
+        run.exits(3).logs(&[]).says(&["TARGET_UNREACHABLE"]).says(says);
+    };
     project
         .nvst(&format!("{RUN} --serve idles --base-url {url}"))
         .exits(3)
         .says(&["already listens"]);
     drop(listener);
-    for (flags, says) in [
-        ("", ["nothing answers at", "--serve"]),
-        ("--serve dies", ["exited with code 4", "| no module named app"]),
-        ("--serve idles", ["did not answer", "| compiling"]),
-    ] {
-        project
-            .nvst(&format!("{RUN} {flags}"))
-            .exits(3)
-            .logs(&[])
-            .says(&["TARGET_UNREACHABLE"])
-            .says(&says);
-    }
+    is_unreachable("--serve dies", &["exited with code 4", "| no module named app"]);
+    is_unreachable("--serve idles", &["did not answer", "| compiling"]);
+    std::fs::remove_file(project.beside("out/started")).unwrap();
+    is_unreachable("", &["nothing answers at", "--serve"]);
     assert!(!project.beside("out/started").exists());
     project.assert_nothing_is_left();
 }
