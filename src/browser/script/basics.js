@@ -17,8 +17,8 @@ const sleep = (ms) =>
 const expectsFrames = () => !document.hidden && String(requestAnimationFrame).includes("[native code]");
 const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(expectsFrames() ? 3000 : 250)]);
 
-/** One spelling for what looks the same: plain spaces, joined accents, and nothing unseen. @param {string} text */
-const plain = (text) => text.replace(/[\u00ad\u200b\u2060]/g, "").replace(/[^\S\0-\x7f]/g, " ").normalize();
+/** One spelling for what looks the same: joined accents, and nothing unseen. @param {string} text */
+const plain = (text) => text.replace(/[\u00ad\u200b\u2060]/g, "").normalize();
 
 /** Text as it reads, with single spaces. @param {string | null} text */
 const collapse = (text) => plain(text ?? "").replace(/\s+/g, " ").trim();

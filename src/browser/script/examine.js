@@ -11,7 +11,8 @@ const decoded = (address) =>
 
 /** @param {string} written */
 function patternOf(written) {
-  const source = plain(written.replace(/^\(\?i\)/, ""));
+  // A line break stays as it is, since it may be in a class such as "anything but a line break".
+  const source = plain(written.replace(/^\(\?i\)/, "")).replace(/[^\S\0-\x7f]/g, " ");
   // Without the flag u, `\p{L}` would look for the letters "p{L}".
   const flags = (written.startsWith("(?i)") ? "i" : "") + (/\\[pPu]\{/.test(source) ? "u" : "");
   try {
